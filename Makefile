@@ -1,0 +1,85 @@
+# make            builds $(BUILD)/gpuimg
+# make deps       installs what the build and the tests need, on Debian or Ubuntu
+# make demo       runs gpuimg on samples/
+# make test       runs the tests; those that need a GPU skip without one, and fail under test-gpu
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+
+# GPU is cuda, none, or emulated: the CUDA kernels compiled for the host, to test them without a GPU.
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+GPU ?= $(if $(NVCC),cuda,none)
+# Machine code for each of these, and PTX of the first for any other GPU. One alone builds much faster.
+CUDA_ARCHS ?= 75 80 86 90 100 120
+
+CFLAGS ?= -O3 -g
+# SANITIZE=address,undefined or SANITIZE=thread instruments the build; WERROR=1 makes warnings errors.
+INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+INCLUDES := -I. -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGPUIMG_VERSION='"$(VERSION)"'
+# Contraction would make floating-point results differ between back ends.
+HOST_FLAGS = $(INCLUDES) $(WARNINGS) -ffp-contract=off -fno-math-errno -fno-trapping-math -pthread $(INSTRUMENT)
+COMPILE = $(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LIBS := -lisal -ldeflate -ljpeg -ltiff -lexif -lm
+
+ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+ISA_FLAGS_avx2 := -march=x86-64-v3
+ISA_FLAGS_avx512 := -march=x86-64-v4 -mprefer-vector-width=512
+
+# A folder's name says how its files are built: simd/ once per instruction set, gpu/ and cuda/ only with a GPU back
+# end, no_gpu/ only without.
+ALL_SOURCES := $(sort $(shell find kernels src -name '*.c' -o -name '*.cu'))
+in_folder = $(foreach file,$(ALL_SOURCES),$(if $(findstring /$(1)/,$(file)),$(file)))
+SIMD_SOURCES := $(call in_folder,simd)
+UNUSED_SOURCES := $(if $(filter none,$(GPU)),$(call in_folder,gpu) $(call in_folder,cuda),$(call in_folder,no_gpu))
+SOURCES := $(filter-out $(SIMD_SOURCES) $(UNUSED_SOURCES) src/cli/main.c,$(ALL_SOURCES))
+OBJECTS := $(SOURCES:%=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD_SOURCES:%=$(BUILD)/%.$(isa).o))
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean FORCE
+
+ifeq ($(GPU),cuda)
+include kernels/cuda/cuda.mk
+else ifeq ($(GPU),emulated)
+include tests/emulator/emulator.mk
+endif
+
+all: $(BUILD)/gpuimg
+ifeq ($(GPU),none)
+	@echo "$< runs on the CPU only$(if $(NVCC),,: nvcc was not found)"
+endif
+
+LINK = $(CC) -pthread $(INSTRUMENT) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/gpuimg: $(BUILD)/src/cli/main.c.o $(BUILD)/libgpuimg.a
+	$(LINK)
+
+$(BUILD)/libgpuimg.a: $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+# Rewritten only when the settings change, which then rebuilds everything.
+SETTINGS = $(CC) $(CFLAGS) $(CPPFLAGS) $(GPU) $(CUDA_ARCHS) $(SANITIZE) $(WERROR) $(VERSION)
+$(BUILD)/settings: FORCE
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@
+
+$(BUILD)/%.c.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+define simd_rule
+$(BUILD)/%.c.$(1).o: %.c $(BUILD)/settings
+	@mkdir -p $$(@D)
+	$$(COMPILE) $(ISA_FLAGS_$(1)) -DISA=$(1) -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk packaging/packaging.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,21 @@
+/* The GPU back end, as code that does not include CUDA's headers sees it. A process uses one GPU. */
+#pragma once
+
+#include "backend/engine.h"
+
+typedef struct {
+    char name[256];
+    int64_t free_bytes;   /* just after start-up */
+    double start_seconds; /* what starting CUDA took */
+} GpuInfo;
+
+/* Starts CUDA on a device. The first call does the work; later ones, from any thread, wait for it and get the same
+ * answer. The error names the cause: no driver, one too old, no such device, no memory, a build without CUDA. */
+const GpuInfo *gpu_start(int device, Error *error);
+
+/* After gpu_start: an engine with its own stream, which uploads a band, runs the chain and downloads the result. */
+Engine *gpu_engine_open(Error *error);
+
+/* After gpu_start: uploads work->in once and gives the median seconds of the chain's kernels alone, by cudaEvent,
+ * over `runs` runs after a warm-up. */
+bool gpu_time_kernels(const Work *work, int runs, double *seconds, Error *error);

@@ -1,0 +1,35 @@
+/* Bytes to decode, addressed by offset: a file, a pipe or memory. Nothing is mapped, so a file that shrinks while it
+ * is read is an error, not a signal. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct {
+    int fd;        /* -1 for memory */
+    int64_t size;  /* -1 for a pipe, which can only move forward: it forgets what lies before the last offset used */
+    int64_t start; /* where offset 0 is in the file */
+    bool spooled;  /* was a pipe; fd is ours */
+    const uint8_t *memory;
+    Buffer window; /* the bytes from window_offset on */
+    int64_t window_offset;
+} Input;
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+/* Reads from fd's present position on. The descriptor stays the caller's. */
+bool input_from_fd(Input *input, int fd, Error *error);
+Input input_from_memory(const uint8_t *data, size_t size);
+void input_close(Input *input);
+
+/* Shows at least `count` bytes at `offset`, fewer only where the input ends, and more if they are at hand. A pipe is
+ * never waited on for more than `count`. The bytes last until the next call on this input. */
+bool input_view(Input *input, int64_t offset, size_t count, Bytes *bytes, Error *error);
+
+/* Copies exactly `count` bytes, straight from the kernel where it can; if the input ends first, it is "cut short". */
+bool input_read(Input *input, int64_t offset, void *to, size_t count, Error *error);
+
+/* Turns a pipe that is still at offset 0 into a nameless temporary file, which has a size and can seek. */
+bool input_spool(Input *input, Error *error);

@@ -1,0 +1,10 @@
+/* What the machine and its control group grant this process. */
+#pragma once
+
+#include <stdint.h>
+
+/* Cores, by affinity and CPU quota. */
+int usable_cores(void);
+
+/* Bytes, by installed memory, the control group's limit and the address-space limit. */
+int64_t usable_memory(void);

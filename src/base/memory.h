@@ -1,0 +1,33 @@
+/* Allocation that reports failure. Freed blocks stay with the thread's arena (see memory_keep_freed), so allocating
+ * once per image or band is cheap and reuses warm pages. */
+#pragma once
+
+#include "base/error.h"
+#include "kernels/band.h"
+
+/* Release with free(). */
+void *allocate(size_t bytes, Error *error);
+void *allocate_zeroed(size_t count, size_t size, Error *error);
+
+/* Asks malloc to keep freed memory for reuse instead of unmapping it. */
+void memory_keep_freed(void);
+
+/* Bytes that grow. All zeros is an empty buffer. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} Buffer;
+
+/* Makes room for `more` bytes after `size`, keeping the contents. */
+bool buffer_reserve(Buffer *buffer, size_t more, Error *error);
+bool buffer_append(Buffer *buffer, const void *bytes, size_t count, Error *error);
+void buffer_free(Buffer *buffer);
+
+/* Drops the contents and returns `bytes` of garbage, aligned to 64 and with BAND_SLACK on either side. */
+uint8_t *buffer_scratch(Buffer *buffer, size_t bytes, Error *error);
+
+/* Lays out a band without gaps between its rows in buffer_scratch. */
+bool buffer_band(Buffer *buffer, const Shape *shape, Rows rows, Band *band, Error *error);
+
+/* Copies the rows of `to` out of `from`, which holds them. */
+void band_copy(const Shape *shape, const Band *from, const Band *to);

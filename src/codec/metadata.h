@@ -1,0 +1,43 @@
+/* What a file says about its picture, apart from any format. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct {
+    char *key, *value;               /* UTF-8; the keys are PNG's: "Description", "Author", "Comment" ... */
+    char *language, *translated_key; /* of PNG's international text, or NULL */
+} Text;
+
+/* All zeros is none. It owns its memory. */
+typedef struct {
+    double x_dpi, y_dpi; /* 0 when unknown */
+    bool aspect_only;    /* x_dpi and y_dpi have no unit and only give the pixels' shape */
+    Buffer profile;      /* ICC */
+    uint32_t gamma;      /* as in PNG's gAMA, or 0 */
+    bool has_primaries, has_srgb, has_cicp;
+    uint32_t primaries[8]; /* as in cHRM */
+    uint8_t srgb_intent;   /* as in sRGB */
+    uint8_t cicp[4];       /* as in cICP */
+    Buffer exif;           /* starts at the TIFF header; has no thumbnail and no orientation but the upright one */
+    Buffer texts;          /* an array of Text */
+    int orientation; /* EXIF's 2 to 8 when the stored rows are not upright; reader_open turns them and clears it */
+} Metadata;
+
+static inline const Text *metadata_texts(const Metadata *metadata, size_t *count) {
+    *count = metadata->texts.size / sizeof(Text);
+    return (const Text *)metadata->texts.data;
+}
+
+void metadata_free(Metadata *metadata);
+bool metadata_copy(Metadata *to, const Metadata *from, Error *error);
+
+/* Keeps a copy of `text`, less anything in it that holds a thumbnail. */
+bool metadata_add_text(Metadata *metadata, const Text *text, Error *error);
+
+/* Takes an EXIF block, with or without "Exif\0\0" before it: sets `orientation`, and keeps the block without its
+ * thumbnails. A block that cannot be understood is dropped; only lack of memory fails. */
+bool metadata_set_exif(Metadata *metadata, const uint8_t *bytes, size_t size, Error *error);
+
+/* Makes the metadata of a picture of shape `from` true of the result `to`: a resized picture keeps its physical size,
+ * and a profile stays only if it describes the result's channels. */
+bool metadata_adapt(Metadata *metadata, const Shape *from, const Shape *to, Error *error);

@@ -1,0 +1,44 @@
+/* Decoding: any format, page by page, top row first. */
+#pragma once
+
+#include "codec/format.h"
+#include "codec/metadata.h"
+
+typedef struct {
+    uint64_t max_pixels; /* a larger page is refused before memory is taken for it */
+    bool luma;           /* a YCbCr JPEG gives its Y plane alone */
+    bool reference;      /* PNG and 8-bit PGM and PPM go through stb_image instead of our own code */
+} ReadOptions;
+
+typedef struct Reader Reader;
+
+/* What a format implements. Its own struct starts with a Reader. */
+typedef struct {
+    bool (*rows)(Reader *reader, const Band *band, Error *error);
+    bool (*next)(Reader *reader, bool *found, Error *error); /* NULL for a format with one page */
+    void (*close)(Reader *reader);                           /* frees the format's struct, but not `metadata` */
+} ReaderMethods;
+
+/* The fields describe the present page. */
+struct Reader {
+    const ReaderMethods *methods;
+    Format format;
+    Shape shape;
+    int depth; /* bits of a sample in the file */
+    Metadata metadata;
+    size_t held_bytes; /* what decoding holds beyond a few rows: the whole page, for forms that cannot be streamed */
+};
+
+/* Reads the first page's header, by content, and leaves its pixels and their memory for reader_rows. Shape, metadata
+ * and rows are upright. Only Netpbm is read straight from a pipe; the rest is spooled. `input` outlives the reader. */
+Reader *reader_open(Input *input, const ReadOptions *options, Error *error);
+
+/* Fills a band, which starts at the row where the last one ended. Calls come from any thread, one at a time. The
+ * call that reaches the last row also checks what follows it, so a page is sound only when that has succeeded. */
+bool reader_rows(Reader *reader, const Band *band, Error *error);
+
+/* Moves to the next page, past any rows that were not read. */
+bool reader_next(Reader *reader, bool *found, Error *error);
+
+/* Takes NULL too. */
+void reader_close(Reader *reader);

@@ -1,0 +1,67 @@
+/* Encoding: bands are encoded in any order, on any thread, and then put in order. */
+#pragma once
+
+#include "base/output.h"
+#include "codec/format.h"
+#include "codec/metadata.h"
+
+typedef struct {
+    bool small;  /* spend time for a smaller file */
+    int quality; /* JPEG's, 1 to 100 */
+} WriteOptions;
+
+/* A band between writer_encode and writer_put. One piece serves many bands in turn; all zeros is a fresh one. */
+typedef struct {
+    Buffer bytes;
+    Buffer scratch;
+    uint32_t checksum;
+} Piece;
+
+typedef struct {
+    Shape shape; /* one that the format can hold (see FormatInfo); if bilevel, it is stored in one bit where possible */
+    const Metadata *metadata; /* lasts until the page's last band is put */
+    int64_t band_rows;        /* the height of every band but the last */
+} Page;
+
+typedef struct Writer Writer;
+
+/* What a format implements. Its own struct starts with a Writer, whose fields are set for it. */
+typedef struct {
+    bool (*page)(Writer *writer, Error *error);
+    bool (*encode)(const Writer *writer, const Band *band, Piece *piece, Error *error); /* may be NULL */
+    bool (*put)(Writer *writer, const Band *band, const Piece *piece, Error *error);
+    bool (*finish)(Writer *writer, Error *error); /* may be NULL */
+    void (*close)(Writer *writer);                /* frees the format's struct */
+} WriterMethods;
+
+struct Writer {
+    const WriterMethods *methods;
+    Output *output;
+    Format format;
+    WriteOptions options;
+    Page page;
+    int64_t pages; /* begun so far, the present one included */
+};
+
+/* `output` outlives the writer. */
+Writer *writer_open(Output *output, Format format, const WriteOptions *options, Error *error);
+
+/* Begins a page. Refuses one too large for the format, and a second one where it holds only one. */
+bool writer_page(Writer *writer, const Page *page, Error *error);
+
+/* The part of writing that needs no order. */
+bool writer_encode(const Writer *writer, const Band *band, Piece *piece, Error *error);
+
+/* Takes the same band and its piece, top band first. A Netpbm frame has left once its last band is put. */
+bool writer_put(Writer *writer, const Band *band, const Piece *piece, Error *error);
+
+/* Completes the file. */
+bool writer_finish(Writer *writer, Error *error);
+
+/* Takes NULL too. */
+void writer_close(Writer *writer);
+
+static inline void piece_free(Piece *piece) {
+    buffer_free(&piece->bytes);
+    buffer_free(&piece->scratch);
+}

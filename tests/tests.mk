@@ -1,0 +1,27 @@
+# The tests. Each tests/unit/*.c is a program that a bats test runs; tests/support/*.c is linked into all of them.
+
+UNIT_SOURCES := $(wildcard tests/unit/*.c $(if $(filter-out none,$(GPU)),tests/unit/gpu/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+SUPPORT := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+# TESTS=tests/ops.bats runs one file.
+TESTS ?= tests
+BATS = GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
+
+.PHONY: test-programs test test-gpu
+
+$(BUILD)/tests/support.a: $(SUPPORT)
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+# zlib and libpng are the tests' oracles.
+$(UNIT_TESTS): %: %.c.o $(BUILD)/tests/support.a $(BUILD)/libgpuimg.a
+	$(LINK) -lpng -lz
+
+test-programs: all $(UNIT_TESTS)
+
+test: test-programs
+	$(BATS) $(TESTS)
+
+test-gpu: test-programs
+	GPUIMG_REQUIRE_GPU=1 $(BATS) --filter '^gpu: ' $(TESTS)
