@@ -81,5 +81,5 @@ $(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk packaging/packaging.mk)
+include $(wildcard tests/tests.mk tests/fuzz/fuzz.mk tests/bench/*.mk packaging/packaging.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
