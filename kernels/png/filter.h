@@ -1,0 +1,39 @@
+/* PNG's row filters. A stored byte is the image's byte minus a prediction, modulo 256, from the bytes at the same
+ * place in the pixels to the left, above, and above left. Outside the image those are 0. */
+#pragma once
+
+#include "kernels/portable.h"
+
+/* The value of the byte that precedes each row. */
+typedef enum { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH, FILTER_COUNT } PngFilter;
+
+PORTABLE uint8_t png_byte_min(uint8_t a, uint8_t b) {
+    return a < b ? a : b;
+}
+
+PORTABLE uint8_t png_byte_max(uint8_t a, uint8_t b) {
+    return a > b ? a : b;
+}
+
+/* The neighbour nearest to left + up - corner; ties go to left, then up. With low and high the lesser and greater of
+ * left and up, that estimate is `above` over low and `below` under high, and |above - below| from the corner. A corner
+ * outside low..high makes one of the two negative, and clamping that to 0 picks the same neighbour, so every value
+ * fits in a byte and the loops that use this vectorise without widening. */
+PORTABLE uint8_t png_paeth(uint8_t left, uint8_t up, uint8_t corner) {
+    uint8_t low = png_byte_min(left, up), high = png_byte_max(left, up);
+    uint8_t above = (uint8_t)(png_byte_max(high, corner) - corner),
+            below = (uint8_t)(corner - png_byte_min(low, corner));
+    uint8_t apart = (uint8_t)(png_byte_max(above, below) - png_byte_min(above, below));
+    uint8_t nearer = above <= below ? low : high;
+    return png_byte_min(above, below) <= apart ? nearer : corner;
+}
+
+PORTABLE uint8_t png_predict(PngFilter filter, uint8_t left, uint8_t up, uint8_t corner) {
+    switch (filter) {
+    case FILTER_SUB: return left;
+    case FILTER_UP: return up;
+    case FILTER_AVERAGE: return (uint8_t)((left + up) >> 1);
+    case FILTER_PAETH: return png_paeth(left, up, corner);
+    default: return 0;
+    }
+}
