@@ -1,0 +1,49 @@
+/* What all CUDA kernels share. They launch and reach dynamic shared memory only through this header, so that
+ * tests/emulator can compile them for the host. */
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "kernels/portable.h"
+
+#define DEVICE static __device__ __forceinline__
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+
+/* A block may have this much shared memory without asking. Every GPU from sm_75 on grants 64 KB when asked. */
+constexpr size_t PLAIN_SHARED_BYTES = 48 << 10;
+
+/* kernel<<<grid, block, shared_bytes, stream>>>(arguments...), and its status. A kernel that asks for more than
+ * PLAIN_SHARED_BYTES must always ask for the same amount, as the limit is one for all host threads. */
+template <class... Parameters, class... Arguments>
+static cudaError_t launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
+                          cudaStream_t stream, Arguments... arguments) {
+    if (shared_bytes > PLAIN_SHARED_BYTES) {
+        cudaError_t status =
+            cudaFuncSetAttribute((const void *)kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes);
+        if (status) return status;
+    }
+    cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, nullptr, 0};
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+/* The launch's `shared_bytes`, aligned to 16. */
+template <class T> DEVICE T *dynamic_shared() {
+#ifdef __CUDACC__
+    extern __shared__ uint4 dynamic_block[];
+    return (T *)dynamic_block;
+#else
+    return (T *)emulated_place.shared;
+#endif
+}
+
+/* The sum over this lane and those before it. The whole warp calls it. */
+template <class T> DEVICE T warp_inclusive_sum(T value, int lane) {
+#pragma unroll
+    for (int step = 1; step < WARP; step *= 2) {
+        T before = __shfl_up_sync(ALL_LANES, value, step);
+        if (lane >= step) value += before;
+    }
+    return value;
+}

@@ -1,0 +1,39 @@
+/* What all host code that talks to CUDA shares: checked calls, and device memory. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "base/error.h"
+#include "kernels/cuda/layout.h"
+
+/* Wraps every CUDA call and launch: true on success, or else false with the cause. */
+bool cuda_ok(cudaError_t status, Error *error);
+
+/* Points the calling thread at the GPU that gpu_start chose. Each thread does so before its first CUDA call. */
+bool gpu_attach(Error *error);
+
+/* Hands out the parts of one block of device memory in order. Setting `used` back frees all that came after. All
+ * zeros is an empty arena. */
+typedef struct {
+    uint8_t *base;
+    size_t size, used;
+} Arena;
+
+enum { ARENA_ALIGNMENT = 256 };
+
+/* Empties the arena, and replaces its block if that is smaller than `bytes`. */
+bool arena_reset(Arena *arena, size_t bytes, Error *error);
+void arena_free(Arena *arena);
+
+/* What taking `bytes` adds to `used`. */
+static inline size_t arena_cost(size_t bytes) {
+    return (size_t)round_up((int64_t)bytes, ARENA_ALIGNMENT);
+}
+
+void *arena_take(Arena *arena, size_t bytes, Error *error);
+
+static inline size_t arena_band_cost(const Shape *shape, Rows rows) {
+    return arena_cost(device_stride(shape) * (size_t)row_count(rows));
+}
+
+bool arena_band(Arena *arena, const Shape *shape, Rows rows, Band *band, Error *error);

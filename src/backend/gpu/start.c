@@ -1,0 +1,77 @@
+/* Starts CUDA once, and says why if it cannot. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/gpu.h"
+#include "backend/gpu/device.h"
+#include "base/clock.h"
+
+enum { OLDEST_CAPABILITY = 75 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool tried, started;
+static int chosen;
+static GpuInfo info;
+static Error cause;
+
+static bool driver_missing_or_old(Error *error) {
+    int version = 0;
+    if (cudaDriverGetVersion(&version) || !version) return FAIL(error, "no NVIDIA driver is installed");
+    return FAIL(error, "the NVIDIA driver is too old: it runs CUDA %d.%d, and this gpuimg needs CUDA %d",
+                version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
+}
+
+static bool start_ok(cudaError_t status, Error *error) {
+    switch (status) {
+    case cudaSuccess: return true;
+    case cudaErrorStubLibrary:
+    case cudaErrorInsufficientDriver: return driver_missing_or_old(error);
+    case cudaErrorSystemDriverMismatch:
+        return FAIL(error, "the NVIDIA driver's library and kernel module differ in version; a reboot may mend that");
+    case cudaErrorNoDevice:
+        return FAIL(error, "no NVIDIA GPU was found%s",
+                    getenv("CUDA_VISIBLE_DEVICES") ? " in CUDA_VISIBLE_DEVICES" : "");
+    case cudaErrorDevicesUnavailable: return FAIL(error, "the GPU is reserved by another process");
+    case cudaErrorMemoryAllocation: return FAIL(error, "too little memory is free to start CUDA");
+    default: return FAIL(error, "CUDA did not start: %s", cudaGetErrorString(status));
+    }
+}
+
+static bool start(int device, Error *error) {
+    int count;
+    struct cudaDeviceProp properties;
+    size_t free_bytes, total_bytes;
+    if (!start_ok(cudaGetDeviceCount(&count), error)) return false;
+    if (device < 0 || device >= count)
+        return FAIL(error, "there is no GPU %d; this machine has %d, numbered from 0", device, count);
+    if (!start_ok(cudaGetDeviceProperties(&properties, device), error)) return false;
+    if (properties.major * 10 + properties.minor < OLDEST_CAPABILITY)
+        return FAIL(error, "the %.100s is too old: its compute capability is %d.%d, and gpuimg needs 7.5",
+                    properties.name, properties.major, properties.minor);
+    if (!start_ok(cudaSetDevice(device), error) || !start_ok(cudaMemGetInfo(&free_bytes, &total_bytes), error))
+        return false;
+    memcpy(info.name, properties.name, sizeof info.name);
+    info.free_bytes = (int64_t)free_bytes;
+    chosen = device;
+    return true;
+}
+
+const GpuInfo *gpu_start(int device, Error *error) {
+    pthread_mutex_lock(&lock);
+    if (!tried) {
+        double before = clock_seconds();
+        trace_begin("start CUDA");
+        started = start(device, &cause);
+        trace_end();
+        info.start_seconds = clock_seconds() - before;
+        tried = true;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!started) *error = cause;
+    return started ? &info : NULL;
+}
+
+bool gpu_attach(Error *error) {
+    return cuda_ok(cudaSetDevice(chosen), error);
+}
