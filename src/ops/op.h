@@ -1,0 +1,28 @@
+/* An op is its options and help, as data, and a function that lowers it to stages. */
+#pragma once
+
+#include "ops/chain.h"
+#include "ops/param.h"
+
+enum { MAX_PARAMS = 6 };
+
+typedef struct {
+    const char *name;
+    const char *suffix;
+    const char *summary;  /* one line */
+    const char *examples; /* lines of commands */
+    Param params[MAX_PARAMS];
+    /* Refuses options that do not go together. May be NULL. */
+    bool (*check)(const Value *values, Error *error);
+    /* Appends at most MAX_STAGES_PER_STEP stages. */
+    bool (*lower)(Chain *chain, const Value *values, Error *error);
+} Op;
+
+/* Every op, and then NULL. */
+extern const Op *const ops[];
+
+int op_param_count(const Op *op);
+
+/* The --size option. */
+#define WINDOW_PARAM(fallback, largest)                                                                                \
+    { "size", 'k', PARAM_ODD, "N", "side of the window", fallback, 1, largest }

@@ -1,0 +1,35 @@
+/* What the user asked to have done to each image, and its lowering to a chain. */
+#pragma once
+
+#include "ops/op.h"
+
+typedef struct {
+    const Op *op;
+    Value values[MAX_PARAMS];
+} Step;
+
+typedef struct {
+    Step steps[MAX_STEPS];
+    int count;
+    uint8_t background[3];
+    uint64_t max_pixels;
+} Recipe;
+
+/* What a recipe makes of any colour picture. */
+typedef struct {
+    bool gray, bilevel;
+    bool luma; /* its first step needs nothing but the default gray */
+} Yield;
+
+/* What the output file is to hold. */
+typedef struct {
+    bool alpha;
+    int depth;       /* 1, 8 or 16; 0 keeps the result's */
+    bool deep;       /* if the depth is kept: whether 16 bits are possible */
+    bool any_maxval; /* if the depth is kept: whether the range is too */
+} Fit;
+
+bool recipe_yield(const Recipe *recipe, Yield *yield, Error *error);
+
+/* The caller frees the chain, after a failure too. */
+bool recipe_lower(const Recipe *recipe, const Shape *in, const Fit *fit, Chain *chain, Error *error);

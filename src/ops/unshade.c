@@ -1,0 +1,25 @@
+#include "ops/op.h"
+
+/* Closing removes ink that is narrower than the window and leaves the paper; the mean hides the window's corners. */
+static bool lower(Chain *chain, const Value *values, Error *error) {
+    (void)error;
+    int size = (int)values[0].number;
+    chain_flatten(chain);
+    int page = chain->count;
+    chain_add_window(chain, STAGE_MAX, size);
+    chain_add_window(chain, STAGE_MIN, size);
+    chain_add_window(chain, STAGE_BOX, size);
+    int side = chain->count - page;
+    chain_add(chain, STAGE_DIVIDE, chain->out)->side = side;
+    return true;
+}
+
+const Op op_unshade = {
+    .name = "unshade",
+    .suffix = "-unshade",
+    .summary = "even out the light on a page: divide by the paper's brightness",
+    .examples = "gpuimg unshade page.png\n"
+                "gpuimg grayscale + unshade + threshold --method sauvola -r scans/ -o clean/\n",
+    .params = {{"size", 'k', PARAM_ODD, "N", "side of the window, wider than any stroke of ink", "51", 3, MAX_WINDOW}},
+    .lower = lower,
+};
