@@ -1,0 +1,165 @@
+/* Fits Huffman codes to a deflate block's symbols, and writes the header that describes them. */
+#pragma once
+
+#include "kernels/png/deflate.h"
+
+enum {
+    /* A sort key holds a count above a symbol, so the counts of an alphabet must add up to less than 2^23. */
+    KEY_SYMBOL_BITS = 9,
+    /* 17 bits of sizes, the precode, and at most 7 bits for each length; in whole words. */
+    BLOCK_HEADER_WORDS = (17 + 3 * PRECODE_SYMBOLS + MAX_PRECODE_BITS * BLOCK_SYMBOLS + 31) / 32,
+};
+
+typedef struct {
+    uint8_t lengths[BLOCK_SYMBOLS];
+    uint16_t codes[BLOCK_SYMBOLS];       /* with the first bit lowest, as they are written */
+    uint32_t header[BLOCK_HEADER_WORDS]; /* likewise; zeros follow it */
+    uint32_t header_bits;
+    uint32_t bits; /* of the whole block: header, codes and extra bits */
+} BlockCode;
+
+/* A stable radix sort by count, which leaves the result in one of the two arrays. */
+PORTABLE uint32_t *huffman_sort(uint32_t *keys, uint32_t *spare, int count, uint32_t largest) {
+    enum { DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
+    for (int shift = KEY_SYMBOL_BITS; shift < 32 && largest >> shift; shift += DIGIT_BITS) {
+        uint16_t next[DIGITS + 1] = {0};
+        for (int i = 0; i < count; i++) next[(keys[i] >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++) next[digit] += next[digit - 1];
+        for (int i = 0; i < count; i++) spare[next[(keys[i] >> shift) % DIGITS]++] = keys[i];
+        uint32_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+/* Builds the tree over two or more sorted keys, and leaves the depth of each inner node in nodes[0..count - 2]. Inner
+ * nodes are made in order of weight, so the lightest free node is always the next leaf or the next inner node. A
+ * node's slot holds its weight, then its parent, then its depth. */
+PORTABLE void huffman_inner_depths(const uint32_t *keys, int count, uint32_t *nodes) {
+    for (int made = 0, leaf = 0, inner = 0; made < count - 1; made++) {
+        uint32_t weight = 0;
+        for (int child = 0; child < 2; child++)
+            if (leaf < count && (inner == made || keys[leaf] >> KEY_SYMBOL_BITS <= nodes[inner])) {
+                weight += keys[leaf++] >> KEY_SYMBOL_BITS;
+            } else {
+                weight += nodes[inner];
+                nodes[inner++] = made;
+            }
+        nodes[made] = weight;
+    }
+    nodes[count - 2] = 0;
+    for (int i = count - 3; i >= 0; i--) nodes[i] = nodes[nodes[i]] + 1;
+}
+
+/* Counts the leaves at each depth by growing the tree from its root: each inner node splits a leaf at its depth. One
+ * that lies too deep splits the deepest leaf that still may be split, so the code stays complete. */
+PORTABLE void huffman_leaves(const uint32_t *depths, int inner_nodes, int max_bits, uint16_t *leaves) {
+    leaves[0] = 1;
+    for (int i = inner_nodes - 1; i >= 0; i--) {
+        int depth = (int)min64(depths[i], max_bits - 1);
+        while (depth && !leaves[depth]) depth--;
+        leaves[depth]--;
+        leaves[depth + 1] += 2;
+    }
+}
+
+/* The lengths of a complete code. It has at least two symbols, as some decoders refuse less. */
+PORTABLE void huffman_lengths(const uint32_t *counts, int symbols, int max_bits, uint8_t *lengths) {
+    uint32_t first[LITLEN_SYMBOLS], second[LITLEN_SYMBOLS], largest = 0;
+    int used = 0;
+    for (int symbol = 0; symbol < symbols; symbol++) {
+        lengths[symbol] = 0;
+        if (counts[symbol]) largest |= first[used++] = counts[symbol] << KEY_SYMBOL_BITS | symbol;
+    }
+    for (int symbol = 0; used < 2; symbol++)
+        if (!counts[symbol]) first[used++] = symbol;
+    uint32_t *keys = huffman_sort(first, second, used, largest), *depths = keys == first ? second : first;
+    uint16_t leaves[MAX_CODE_BITS + 1] = {0};
+    huffman_inner_depths(keys, used, depths);
+    huffman_leaves(depths, used - 1, max_bits, leaves);
+    for (int i = 0, length = max_bits; i < used; i++) {
+        while (length && !leaves[length]) length--;
+        leaves[length]--;
+        lengths[keys[i] % (1 << KEY_SYMBOL_BITS)] = (uint8_t)length;
+    }
+}
+
+PORTABLE void huffman_codes(const uint8_t *lengths, int symbols, uint16_t *codes) {
+    uint32_t next[MAX_CODE_BITS + 2] = {0}; /* each length's next code, at the top of 32 bits */
+    for (int symbol = 0; symbol < symbols; symbol++)
+        if (lengths[symbol]) next[lengths[symbol] + 1] += 1u << (32 - lengths[symbol]);
+    for (int length = 2; length <= MAX_CODE_BITS; length++) next[length] += next[length - 1];
+    for (int symbol = 0; symbol < symbols; symbol++) {
+        int length = lengths[symbol];
+        codes[symbol] = (uint16_t)reverse_bits(next[length]);
+        if (length) next[length] += 1u << (32 - length);
+    }
+}
+
+PORTABLE void header_put(BlockCode *code, uint32_t value, int bits) {
+    uint32_t word = code->header_bits / 32, used = code->header_bits % 32;
+    code->header[word] |= value << used;
+    if (used + bits > 32) code->header[word + 1] = value >> (32 - used);
+    code->header_bits += bits;
+}
+
+/* Appends one alphabet's lengths as precode symbols, each with the value of its extra bits in the high byte. */
+PORTABLE int header_add_items(const uint8_t *lengths, int count, uint16_t *items, int item_count) {
+    for (int i = 0, run; i < count; i += run) {
+        int symbol = lengths[i], longest = symbol ? 6 : 138;
+        bool may_repeat = !symbol || (i && lengths[i - 1] == symbol);
+        for (run = 1; may_repeat && run < longest && i + run < count && lengths[i + run] == symbol;) run++;
+        if (run < 3) {
+            run = 1;
+        } else {
+            symbol = symbol ? REPEAT_LAST : run < 11 ? REPEAT_FEW_ZEROS : REPEAT_MANY_ZEROS;
+            symbol |= (run - repeat_least(symbol)) << 8;
+        }
+        items[item_count++] = (uint16_t)symbol;
+    }
+    return item_count;
+}
+
+PORTABLE void header_write(BlockCode *code, bool last) {
+    int litlens = LITLEN_SYMBOLS, distances = DISTANCE_SYMBOLS, places = PRECODE_SYMBOLS;
+    while (!code->lengths[litlens - 1]) litlens--;
+    while (!code->lengths[LITLEN_SYMBOLS + distances - 1]) distances--;
+    uint16_t items[BLOCK_SYMBOLS], codes[PRECODE_SYMBOLS];
+    int item_count = header_add_items(code->lengths, litlens, items, 0);
+    item_count = header_add_items(code->lengths + LITLEN_SYMBOLS, distances, items, item_count);
+
+    uint32_t counts[PRECODE_SYMBOLS] = {0};
+    uint8_t lengths[PRECODE_SYMBOLS];
+    for (int i = 0; i < item_count; i++) counts[items[i] & 255]++;
+    huffman_lengths(counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, lengths);
+    huffman_codes(lengths, PRECODE_SYMBOLS, codes);
+    while (places > 4 && !lengths[precode_symbol_at(places - 1)]) places--;
+
+    for (int i = 0; i < BLOCK_HEADER_WORDS; i++) code->header[i] = 0;
+    code->header_bits = 0;
+    header_put(code, last | BLOCK_DYNAMIC << 1 | (litlens - 257) << 3 | (distances - 1) << 8 | (places - 4) << 13, 17);
+    for (int place = 0; place < places; place++) header_put(code, lengths[precode_symbol_at(place)], 3);
+    for (int i = 0; i < item_count; i++) {
+        int symbol = items[i] & 255, extra = symbol < REPEAT_LAST ? 0 : repeat_extra_bits(symbol);
+        header_put(code, codes[symbol] | items[i] >> 8 << lengths[symbol], lengths[symbol] + extra);
+    }
+}
+
+/* Plans a dynamic block from its BLOCK_SYMBOLS counts, which include its END_OF_BLOCK. */
+PORTABLE void huffman_plan_block(const uint32_t *counts, bool last, BlockCode *code) {
+    for (int start = 0; start < BLOCK_SYMBOLS; start += LITLEN_SYMBOLS) {
+        int symbols = start ? DISTANCE_SYMBOLS : LITLEN_SYMBOLS;
+        huffman_lengths(counts + start, symbols, MAX_CODE_BITS, code->lengths + start);
+        huffman_codes(code->lengths + start, symbols, code->codes + start);
+    }
+    header_write(code, last);
+    uint32_t bits = code->header_bits;
+    for (int i = 0; i < BLOCK_SYMBOLS; i++) {
+        int extra = i >= LITLEN_SYMBOLS ? distance_extra_bits(i - LITLEN_SYMBOLS)
+                    : i > END_OF_BLOCK  ? length_extra_bits(i - END_OF_BLOCK - 1)
+                                        : 0;
+        bits += counts[i] * (code->lengths[i] + extra);
+    }
+    code->bits = bits;
+}
