@@ -16,16 +16,15 @@ PORTABLE uint8_t png_byte_max(uint8_t a, uint8_t b) {
 }
 
 /* The neighbour nearest to left + up - corner; ties go to left, then up. With low and high the lesser and greater of
- * left and up, that estimate is `above` over low and `below` under high, and |above - below| from the corner. A corner
- * outside low..high makes one of the two negative, and clamping that to 0 picks the same neighbour, so every value
- * fits in a byte and the loops that use this vectorise without widening. */
+ * left and up, that estimate is `above` over low, `below` under high, and |above - below| from the corner, so either
+ * wins when its distance is at most half the other's. A corner outside low..high makes one distance negative, and
+ * clamping that to 0 picks the same neighbour. Every value then fits in a byte, and loops vectorise without widening. */
 PORTABLE uint8_t png_paeth(uint8_t left, uint8_t up, uint8_t corner) {
     uint8_t low = png_byte_min(left, up), high = png_byte_max(left, up);
-    uint8_t above = (uint8_t)(png_byte_max(high, corner) - corner),
-            below = (uint8_t)(corner - png_byte_min(low, corner));
-    uint8_t apart = (uint8_t)(png_byte_max(above, below) - png_byte_min(above, below));
-    uint8_t nearer = above <= below ? low : high;
-    return png_byte_min(above, below) <= apart ? nearer : corner;
+    uint8_t above = (uint8_t)(png_byte_max(high, corner) - corner);
+    uint8_t below = (uint8_t)(corner - png_byte_min(low, corner));
+    uint8_t other = below <= (uint8_t)(above >> 1) ? high : corner;
+    return above <= (uint8_t)(below >> 1) ? low : other;
 }
 
 PORTABLE uint8_t png_predict(PngFilter filter, uint8_t left, uint8_t up, uint8_t corner) {

@@ -46,3 +46,6 @@ PORTABLE uint32_t png_get32(const uint8_t *bytes) {
 PORTABLE void png_set32(uint8_t *bytes, uint32_t value) {
     for (int i = 0; i < 4; i++) bytes[i] = (uint8_t)(value >> (24 - 8 * i));
 }
+
+/* A chunk's type as png_get32 reads it. */
+#define PNG_TYPE(a, b, c, d) ((uint32_t)(a) << 24 | (uint32_t)(b) << 16 | (uint32_t)(c) << 8 | (uint32_t)(d))

@@ -1,0 +1,175 @@
+#include "codec/png/emit.h"
+
+#include <isa-l/crc.h>
+#include <libdeflate.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    LONGEST_KEY = 79,
+    LONGEST_PLAIN_TEXT = 1024, /* the standard's advice */
+    METADATA_LEVEL = 6,
+};
+
+PngHeader png_header_for(const Shape *shape) {
+    static const PngColour colours[MAX_CHANNELS] = {PNG_GRAY, PNG_GRAY_ALPHA, PNG_RGB, PNG_RGB_ALPHA};
+    int depth = shape->bilevel ? 1 : 8 * sample_bytes(shape);
+    return (PngHeader){shape->width, shape->height, depth, colours[shape->channels - 1], false};
+}
+
+bool png_begin_chunk(Buffer *out, const char *type, Error *error) {
+    uint8_t head[PNG_CHUNK_BEFORE] = {0};
+    memcpy(head + 4, type, 4);
+    return buffer_append(out, head, sizeof head, error);
+}
+
+bool png_end_chunk(Buffer *out, size_t start, Error *error) {
+    size_t size = out->size - start - PNG_CHUNK_BEFORE;
+    if (size > PNG_CHUNK_MAX) return FAIL(error, "too much data for a PNG chunk");
+    uint8_t *chunk = out->data + start, crc[PNG_CHUNK_AFTER];
+    png_set32(chunk, (uint32_t)size);
+    png_set32(crc, crc32_gzip_refl(0, chunk + 4, 4 + size));
+    return buffer_append(out, crc, sizeof crc, error);
+}
+
+bool png_emit_chunk(Buffer *out, const char *type, const void *data, size_t size, Error *error) {
+    size_t start = out->size;
+    return png_begin_chunk(out, type, error) && buffer_append(out, data, size, error) &&
+           png_end_chunk(out, start, error);
+}
+
+bool png_emit_header(Buffer *out, const PngHeader *header, Error *error) {
+    uint8_t data[13] = {[8] = (uint8_t)header->depth, [9] = (uint8_t)header->colour, [12] = header->interlaced};
+    png_set32(data, (uint32_t)header->width);
+    png_set32(data + 4, (uint32_t)header->height);
+    return buffer_append(out, PNG_SIGNATURE, PNG_SIGNATURE_BYTES, error) &&
+           png_emit_chunk(out, "IHDR", data, sizeof data, error);
+}
+
+bool png_emit_tail(Buffer *out, Error *error) {
+    return png_emit_chunk(out, "IEND", NULL, 0, error);
+}
+
+static bool append_compressed(Buffer *out, const void *bytes, size_t size, Error *error) {
+    size_t room = libdeflate_zlib_compress_bound(NULL, size);
+    if (!buffer_reserve(out, room, error)) return false;
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(METADATA_LEVEL);
+    if (!compressor) return FAIL(error, "out of memory");
+    out->size += libdeflate_zlib_compress(compressor, bytes, size, out->data + out->size, room);
+    libdeflate_free_compressor(compressor);
+    return true;
+}
+
+static bool emit_profile(Buffer *out, const Buffer *profile, Error *error) {
+    static const char name_and_method[] = "ICC profile\0";
+    size_t start = out->size;
+    return png_begin_chunk(out, "iCCP", error) && buffer_append(out, name_and_method, sizeof name_and_method, error) &&
+           append_compressed(out, profile->data, profile->size, error) && png_end_chunk(out, start, error);
+}
+
+static bool emit_numbers(Buffer *out, const char *type, const uint32_t *numbers, size_t count, Error *error) {
+    uint8_t data[8 * 4];
+    for (size_t i = 0; i < count; i++) png_set32(data + 4 * i, numbers[i]);
+    return png_emit_chunk(out, type, data, 4 * count, error);
+}
+
+static bool emit_colour_space(Buffer *out, const Metadata *metadata, Error *error) {
+    if (metadata->has_cicp && !png_emit_chunk(out, "cICP", metadata->cicp, sizeof metadata->cicp, error)) return false;
+    if (metadata->gamma && !emit_numbers(out, "gAMA", &metadata->gamma, 1, error)) return false;
+    if (metadata->has_primaries && !emit_numbers(out, "cHRM", metadata->primaries, COUNT_OF(metadata->primaries), error))
+        return false;
+    if (metadata->profile.size) return emit_profile(out, &metadata->profile, error); /* which rules out sRGB */
+    return !metadata->has_srgb || png_emit_chunk(out, "sRGB", &metadata->srgb_intent, 1, error);
+}
+
+static bool emit_density(Buffer *out, const Metadata *metadata, Error *error) {
+    double x = metadata->x_dpi, y = metadata->y_dpi, unit = PNG_METRES_PER_INCH;
+    if (metadata->aspect_only) unit = x == floor(x) && y == floor(y) ? 1 : fmin(x, y) / 10000;
+    x = round(x / unit), y = round(y / unit);
+    if (!(x >= 1 && y >= 1 && x <= INT32_MAX && y <= INT32_MAX)) return true;
+    uint8_t data[9] = {[8] = !metadata->aspect_only};
+    png_set32(data, (uint32_t)x);
+    png_set32(data + 4, (uint32_t)y);
+    return png_emit_chunk(out, "pHYs", data, sizeof data, error);
+}
+
+/* Steps over one character of UTF-8. Returns it if Latin-1 prints it or it is a line feed, and otherwise 0. */
+static uint8_t next_latin1(const char **text) {
+    const uint8_t *bytes = (const uint8_t *)*text;
+    size_t length = 1;
+    while (bytes[0] >= 0xC0 && (bytes[length] & 0xC0) == 0x80) length++;
+    *text += length;
+    int code = length == 1 && bytes[0] < 0x80 ? bytes[0] : 0;
+    if (length == 2 && bytes[0] <= 0xC3) code = (bytes[0] & 3) << 6 | (bytes[1] & 0x3F);
+    return code == '\n' || (code >= ' ' && code <= '~') || code > 0xA0 ? (uint8_t)code : 0;
+}
+
+/* Makes a keyword that PNG allows: printable Latin-1, with single spaces and only between words. */
+static size_t make_key(const char *text, char key[LONGEST_KEY + 1]) {
+    size_t length = 0;
+    while (*text && length < LONGEST_KEY) {
+        uint8_t byte = next_latin1(&text);
+        if (byte > ' ')
+            key[length++] = (char)byte;
+        else if (length && key[length - 1] != ' ')
+            key[length++] = ' ';
+    }
+    if (length && key[length - 1] == ' ') length--;
+    key[length] = 0;
+    return length;
+}
+
+/* Fails quietly if Latin-1 cannot hold the text. `latin1` has room for it. */
+static bool make_latin1(const char *text, Buffer *latin1) {
+    while (*text)
+        if (!(latin1->data[latin1->size++] = next_latin1(&text))) return false;
+    return true;
+}
+
+static bool append_string(Buffer *out, const char *string, Error *error) {
+    return buffer_append(out, string ? string : "", string ? strlen(string) + 1 : 1, error);
+}
+
+/* `value` is Latin-1, or UTF-8 for an international text. */
+static bool emit_text_chunk(Buffer *out, const char *key, const Text *international, Bytes value, bool compress,
+                            Error *error) {
+    size_t start = out->size;
+    const uint8_t flag_and_method[2] = {compress, 0};
+    if (!png_begin_chunk(out, international ? "iTXt" : compress ? "zTXt" : "tEXt", error) || !append_string(out, key, error))
+        return false;
+    bool begun = international ? buffer_append(out, flag_and_method, 2, error) &&
+                                     append_string(out, international->language, error) &&
+                                     append_string(out, international->translated_key, error)
+                               : buffer_append(out, flag_and_method + 1, compress, error);
+    return begun && (compress ? append_compressed : buffer_append)(out, value.data, value.size, error) &&
+           png_end_chunk(out, start, error);
+}
+
+static bool emit_text(Buffer *out, const Text *text, Error *error) {
+    char key[LONGEST_KEY + 1];
+    if (!make_key(text->key, key)) return true;
+    Bytes value = {(const uint8_t *)text->value, strlen(text->value)};
+    Buffer latin1 = {0};
+    if (!buffer_reserve(&latin1, value.size, error)) return false;
+    bool xmp = !strcmp(key, "XML:com.adobe.xmp"); /* must be an iTXt that is not compressed */
+    bool international = xmp || text->language || text->translated_key || !make_latin1(text->value, &latin1);
+    if (!international) value = (Bytes){latin1.data, latin1.size};
+    bool emitted = emit_text_chunk(out, key, international ? text : NULL, value, !xmp && value.size > LONGEST_PLAIN_TEXT, error);
+    buffer_free(&latin1);
+    return emitted;
+}
+
+bool png_emit_head(Buffer *out, const Page *page, Error *error) {
+    const Metadata *metadata = page->metadata;
+    PngHeader header = png_header_for(&page->shape);
+    if (!png_emit_header(out, &header, error) || !emit_colour_space(out, metadata, error) ||
+        !emit_density(out, metadata, error))
+        return false;
+    if (metadata->exif.size && !png_emit_chunk(out, "eXIf", metadata->exif.data, metadata->exif.size, error))
+        return false;
+    size_t count;
+    const Text *texts = metadata_texts(metadata, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!emit_text(out, &texts[i], error)) return false;
+    return true;
+}

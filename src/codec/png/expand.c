@@ -1,0 +1,72 @@
+#include "codec/png/expand.h"
+
+#include <string.h>
+
+static void look_up(const PngFile *file, int value, uint8_t pixel[MAX_CHANNELS]) {
+    if (file->header.colour == PNG_INDEXED) {
+        memcpy(pixel, file->palette[value], MAX_CHANNELS);
+    } else {
+        pixel[0] = (uint8_t)(value * 255 / ((1 << file->header.depth) - 1));
+        pixel[1] = value == file->key[0] ? 0 : 255;
+    }
+}
+
+void png_expander_init(Expander *expander, const PngFile *file) {
+    int bits = png_pixel_bits(&file->header), channels = file->shape.channels;
+    expander->file = file;
+    expander->by_table = bits < 8 || (bits == 8 && channels > 1);
+    if (!expander->by_table) return;
+    uint8_t pixels[256][MAX_CHANNELS] = {0};
+    for (int value = 0; value < 1 << bits; value++) look_up(file, value, pixels[value]);
+    for (int byte = 0; byte < 256; byte++)
+        for (int i = 0; i < 8 / bits; i++)
+            memcpy(&expander->table[byte][i * channels], pixels[(uint8_t)(byte << i * bits) >> (8 - bits)], MAX_CHANNELS);
+}
+
+/* Each byte gives `unit` bytes. Copying a constant `wide` instead is one move, whose excess the next overwrites. */
+static inline void expand_units(const Expander *expander, const uint8_t *stored, uint8_t *to, size_t size, size_t unit,
+                                size_t wide) {
+    size_t done = 0;
+#pragma GCC unroll 4
+    for (; done + wide <= size; done += unit) memcpy(to + done, expander->table[*stored++], wide);
+    for (; done < size; done += unit)
+        memcpy(to + done, expander->table[*stored++], unit < size - done ? unit : size - done);
+}
+
+static void expand_by_table(const Expander *expander, const uint8_t *stored, uint8_t *pixels, size_t size) {
+    size_t unit = (size_t)(expander->file->shape.channels * 8 / expander->file->header.depth);
+    if (unit <= 8)
+        expand_units(expander, stored, pixels, size, unit, 8);
+    else
+        expand_units(expander, stored, pixels, size, unit, EXPAND_UNIT);
+}
+
+static inline void add_alpha(const PngFile *file, const uint8_t *restrict stored, uint8_t *restrict pixels,
+                             int64_t width, int colours, int bytes) {
+    const Shape shape = {.maxval = bytes == 1 ? 255 : 65535};
+    for (int64_t x = 0; x < width; x++) {
+        uint32_t difference = 0;
+        for (int c = 0; c < colours; c++, stored += bytes) {
+            uint32_t sample = bytes == 1 ? stored[0] : (uint32_t)stored[0] << 8 | stored[1];
+            sample_set(&shape, pixels, x * (colours + 1) + c, sample);
+            difference |= sample ^ file->key[c];
+        }
+        sample_set(&shape, pixels, x * (colours + 1) + colours, difference ? shape.maxval : 0);
+    }
+}
+
+void png_expand(const Expander *expander, const uint8_t *stored, uint8_t *pixels, int64_t width) {
+    const PngFile *file = expander->file;
+    size_t size = (size_t)width * pixel_bytes(&file->shape);
+    bool deep = file->header.depth == 16;
+    if (expander->by_table)
+        expand_by_table(expander, stored, pixels, size);
+    else if (file->transparent && deep)
+        add_alpha(file, stored, pixels, width, colour_channels(&file->shape), 2);
+    else if (file->transparent)
+        add_alpha(file, stored, pixels, width, 3, 1);
+    else if (deep)
+        for (size_t i = 0; i < size / 2; i++) ((uint16_t *)pixels)[i] = stored[2 * i] << 8 | stored[2 * i + 1];
+    else
+        memcpy(pixels, stored, size);
+}

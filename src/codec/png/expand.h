@@ -1,0 +1,16 @@
+/* From an unfiltered row as PNG stores it to our pixels. */
+#pragma once
+
+#include "codec/png/parse.h"
+
+enum { EXPAND_UNIT = 8 * MAX_CHANNELS };
+
+typedef struct {
+    const PngFile *file;
+    bool by_table;
+    uint8_t table[256][EXPAND_UNIT]; /* the pixels that each stored byte stands for */
+} Expander;
+
+void png_expander_init(Expander *expander, const PngFile *file);
+
+void png_expand(const Expander *expander, const uint8_t *stored, uint8_t *pixels, int64_t width);

@@ -1,0 +1,107 @@
+#include "codec/png/stream.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#include <stdlib.h>
+
+enum { FETCH_BYTES = 256 << 10, ZLIB_HEADER_BYTES = 2 };
+
+struct PngStream {
+    Input *input;
+    const PngSpan *span, *end; /* the present chunk, and the one after the last */
+    int64_t offset;            /* of the next byte in the file */
+    int64_t fetched;           /* the input is likely to have all before this offset at hand */
+    uint32_t crc;              /* of the present chunk so far */
+    struct inflate_state inflate;
+};
+
+static void enter_chunk(PngStream *stream, const PngSpan *span) {
+    stream->span = span;
+    stream->offset = span < stream->end ? span->offset : 0;
+    stream->crc = crc32_gzip_refl(0, (const uint8_t *)"IDAT", 4);
+}
+
+/* Shows some of the stream's next bytes, or none at its end. Checks each chunk that it leaves. */
+static bool peek(PngStream *stream, Bytes *bytes, Error *error) {
+    for (; stream->span < stream->end; enter_chunk(stream, stream->span + 1)) {
+        int64_t left = stream->span->offset + stream->span->size - stream->offset;
+        bool fetch = stream->offset + PNG_CHUNK_AFTER > stream->fetched;
+        if (!input_view(stream->input, stream->offset, fetch ? FETCH_BYTES : PNG_CHUNK_AFTER, bytes, error)) return false;
+        stream->fetched = stream->offset + (int64_t)bytes->size;
+        bytes->size = (size_t)min64((int64_t)bytes->size, left);
+        if (left) return true;
+        if (png_get32(bytes->data) != stream->crc) return FAIL(error, "damaged PNG: wrong CRC in chunk IDAT");
+    }
+    *bytes = (Bytes){(const uint8_t *)"", 0};
+    return true;
+}
+
+static void advance(PngStream *stream, const uint8_t *bytes, size_t count) {
+    stream->crc = crc32_gzip_refl(stream->crc, bytes, count);
+    stream->offset += (int64_t)count;
+}
+
+static bool ends_early(Error *error) {
+    return FAIL(error, "damaged PNG: the image data ends too soon");
+}
+
+static bool check_zlib_header(PngStream *stream, Error *error) {
+    unsigned header = 0;
+    for (int i = 0; i < ZLIB_HEADER_BYTES; i++) {
+        Bytes bytes;
+        if (!peek(stream, &bytes, error)) return false;
+        if (!bytes.size) return ends_early(error);
+        header = header << 8 | bytes.data[0];
+        advance(stream, bytes.data, 1);
+    }
+    /* Deflate, a window of 32 KiB at most, no dictionary, and the check bits. */
+    return ((header & 0x8F20) == 0x0800 && header % 31 == 0) || FAIL(error, "damaged PNG: wrong zlib header");
+}
+
+PngStream *png_stream_open(Input *input, const PngFile *file, Error *error) {
+    PngStream *stream = allocate(sizeof *stream, error);
+    if (!stream) return NULL;
+    size_t count;
+    const PngSpan *spans = png_spans(file, &count);
+    stream->input = input;
+    stream->end = spans + count;
+    stream->fetched = 0;
+    enter_chunk(stream, spans);
+    isal_inflate_init(&stream->inflate);
+    stream->inflate.crc_flag = ISAL_ZLIB_NO_HDR_VER;
+    if (check_zlib_header(stream, error)) return stream;
+    free(stream);
+    return NULL;
+}
+
+/* Inflates until the room is full or the stream has ended. */
+static bool fill(PngStream *stream, uint8_t *to, size_t room, Error *error) {
+    struct inflate_state *inflate = &stream->inflate;
+    inflate->next_out = to;
+    inflate->avail_out = (uint32_t)room;
+    while (inflate->avail_out && inflate->block_state != ISAL_BLOCK_FINISH) {
+        Bytes bytes;
+        if (!peek(stream, &bytes, error)) return false;
+        inflate->next_in = (uint8_t *)bytes.data;
+        inflate->avail_in = (uint32_t)bytes.size;
+        int status = isal_inflate(inflate);
+        if (status == ISAL_INCORRECT_CHECKSUM) return FAIL(error, "damaged PNG: wrong Adler sum of the image data");
+        if (status != ISAL_DECOMP_OK) return FAIL(error, "damaged PNG: the image data cannot be inflated");
+        advance(stream, bytes.data, bytes.size - inflate->avail_in);
+        if (!bytes.size && inflate->avail_out && inflate->block_state != ISAL_BLOCK_FINISH) return ends_early(error);
+    }
+    return true;
+}
+
+bool png_stream_read(PngStream *stream, uint8_t *to, size_t size, Error *error) {
+    return fill(stream, to, size, error) && (!stream->inflate.avail_out || ends_early(error));
+}
+
+bool png_stream_finish(PngStream *stream, Error *error) {
+    uint8_t surplus[32 << 10];
+    while (stream->inflate.block_state != ISAL_BLOCK_FINISH)
+        if (!fill(stream, surplus, sizeof surplus, error)) return false;
+    for (Bytes bytes = {NULL, 1}; bytes.size; advance(stream, bytes.data, bytes.size))
+        if (!peek(stream, &bytes, error)) return false;
+    return true;
+}
