@@ -15,3 +15,6 @@ WriterCreate png_writer_create, jpeg_writer_create, tiff_writer_create, netpbm_w
 
 /* Refuses an empty page, a side above MAX_SIDE and more than max_pixels. */
 bool reader_check_size(int64_t width, int64_t height, const ReadOptions *options, Error *error);
+
+/* Refuses a file that is shorter than the least that could hold a page of this shape. */
+bool reader_check_room(const Input *input, int64_t least_bytes, const Shape *shape, Error *error);

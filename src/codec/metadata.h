@@ -31,6 +31,20 @@ static inline const Text *metadata_texts(const Metadata *metadata, size_t *count
 void metadata_free(Metadata *metadata);
 bool metadata_copy(Metadata *to, const Metadata *from, Error *error);
 
+typedef enum { PER_NO_UNIT, PER_INCH, PER_CENTIMETRE, PER_METRE } ResolutionUnit;
+
+/* Ignores values that make no sense, and square pixels without a unit, which say nothing. */
+void metadata_set_resolution(Metadata *metadata, double x, double y, ResolutionUnit unit);
+
+/* The key of the text that is an XMP packet. */
+#define XMP_KEY "XML:com.adobe.xmp"
+
+/* The value of the first text with this key, or NULL. */
+const char *metadata_find_text(const Metadata *metadata, const char *key);
+
+/* Adds a text from a format that does not say how it is encoded: up to any NUL, as UTF-8 if it is, else as Latin-1. */
+bool metadata_add_string(Metadata *metadata, const char *key, const void *bytes, size_t size, Error *error);
+
 /* Keeps a copy of `text`, less anything in it that holds a thumbnail. */
 bool metadata_add_text(Metadata *metadata, const Text *text, Error *error);
 

@@ -1,0 +1,35 @@
+/* Numbers and marks in a file's bytes. */
+#pragma once
+
+#include <string.h>
+
+#include "base/input.h"
+
+/* The Bytes of a string literal, which may hold NULs; the final NUL is left out. */
+#define LITERAL(text) ((Bytes){(const uint8_t *)(text), sizeof(text) - 1})
+
+static inline bool bytes_start_with(Bytes bytes, Bytes mark) {
+    return bytes.size >= mark.size && !memcmp(bytes.data, mark.data, mark.size);
+}
+
+/* What is left after the first `count`, which may be more than there are. */
+static inline Bytes bytes_after(Bytes bytes, size_t count) {
+    if (count > bytes.size) count = bytes.size;
+    return (Bytes){bytes.data + count, bytes.size - count};
+}
+
+static inline uint32_t little16(const uint8_t *bytes) {
+    return bytes[0] | (uint32_t)bytes[1] << 8;
+}
+
+static inline uint32_t little32(const uint8_t *bytes) {
+    return little16(bytes) | little16(bytes + 2) << 16;
+}
+
+static inline bool is_white_space(int byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static inline bool is_digit(int byte) {
+    return byte >= '0' && byte <= '9';
+}

@@ -1,0 +1,45 @@
+#include "codec/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const FormatInfo FORMATS[FORMAT_COUNT] = {
+    [FORMAT_NONE] = {"unknown", ""},
+    [FORMAT_PNG] = {"PNG", "png", .alpha = true, .deep = true, .one_bit = true},
+    [FORMAT_JPEG] = {"JPEG", "jpg jpeg jpe jfif"},
+    [FORMAT_TIFF] = {"TIFF", "tif tiff btf", .alpha = true, .deep = true, .one_bit = true, .pages = true},
+    [FORMAT_PBM] = {"PBM", "pbm", .deep = true, .one_bit = true, .any_maxval = true, .pages = true},
+    [FORMAT_PGM] = {"PGM", "pgm", .deep = true, .any_maxval = true, .pages = true},
+    [FORMAT_PPM] = {"PPM", "ppm", .deep = true, .any_maxval = true, .pages = true},
+    [FORMAT_PNM] = {"PNM", "pnm", .alpha = true, .deep = true, .any_maxval = true, .pages = true},
+    [FORMAT_PAM] = {"PAM", "pam", .alpha = true, .deep = true, .any_maxval = true, .pages = true},
+    [FORMAT_BMP] = {"BMP", "bmp", .alpha = true},
+    [FORMAT_TGA] = {"TGA", "tga", .alpha = true},
+    [FORMAT_GIF] = {"GIF", "gif", .alpha = true},
+};
+
+static const char FOREIGN_EXTENSIONS[] = "webp heic heif hif avif pdf jxl jp2 j2k jpx jxr psd psb exr pfm hdr qoi xcf "
+                                         "dds fits dcm djvu cr2 cr3 crw nef nrw arw dng orf rw2 raf pef srw";
+
+const FormatInfo *format_info(Format format) {
+    return &FORMATS[format];
+}
+
+static bool is_listed(const char *word, const char *list) {
+    while (*list) {
+        size_t length = strcspn(list, " ");
+        if (!strncasecmp(word, list, length) && !word[length]) return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
+
+Format format_from_extension(const char *extension) {
+    for (Format format = FORMAT_NONE; format < FORMAT_COUNT; format++)
+        if (is_listed(extension, FORMATS[format].extensions)) return format;
+    return FORMAT_NONE;
+}
+
+bool format_is_foreign_extension(const char *extension) {
+    return is_listed(extension, FOREIGN_EXTENSIONS);
+}

@@ -1,0 +1,97 @@
+#include "codec/netpbm/scanner.h"
+
+#include <inttypes.h>
+
+/* Larger numbers are read as about this, which every caller refuses. */
+static const int64_t HUGE_NUMBER = INT64_MAX / 100;
+
+static inline int peek(Scanner *scanner) {
+    if (!scanner->at_hand.size && !scanner->failed)
+        scanner->failed = !input_view(scanner->input, scanner->offset, 1, &scanner->at_hand, scanner->error);
+    return scanner->at_hand.size ? scanner->at_hand.data[0] : SCAN_END;
+}
+
+/* Passes the byte that peek has shown. */
+static inline void advance(Scanner *scanner) {
+    scanner->offset++;
+    scanner->at_hand.data++;
+    scanner->at_hand.size--;
+}
+
+bool scan_accept(Scanner *scanner, int byte) {
+    if (peek(scanner) != byte) return false;
+    advance(scanner);
+    return true;
+}
+
+int scan_delimiter(Scanner *scanner) {
+    int byte = peek(scanner);
+    if (byte == '#')
+        for (; byte != '\n' && byte != '\r' && byte != SCAN_END; byte = peek(scanner)) advance(scanner);
+    if (byte != SCAN_END) advance(scanner);
+    return byte;
+}
+
+int scan_to_word(Scanner *scanner) {
+    for (;;) {
+        int byte = peek(scanner);
+        if (byte != '#' && !is_white_space(byte)) return byte;
+        if (scan_delimiter(scanner) == '\r')
+            *(peek(scanner) == '\n' ? &scanner->saw_crlf : &scanner->saw_lone_cr) = true;
+    }
+}
+
+void scan_word(Scanner *scanner, char *word, size_t capacity) {
+    size_t length = 0;
+    for (int byte = peek(scanner); byte != SCAN_END && !is_white_space(byte); byte = peek(scanner)) {
+        if (length + 1 < capacity) word[length++] = (char)byte;
+        advance(scanner);
+    }
+    word[length] = 0;
+}
+
+bool scan_expected(Scanner *scanner, const char *what) {
+    if (peek(scanner) != SCAN_END)
+        return FAIL(scanner->error, "damaged Netpbm: expected %s at byte %" PRId64, what, scanner->offset);
+    return !scanner->failed && FAIL(scanner->error, "the file is cut short");
+}
+
+bool scan_number(Scanner *scanner, const char *what, int64_t *value) {
+    int byte = scan_to_word(scanner);
+    if (!is_digit(byte)) return scan_expected(scanner, what);
+    int64_t number = 0;
+    for (; is_digit(byte); byte = peek(scanner)) {
+        number = min64(number, HUGE_NUMBER) * 10 + byte - '0';
+        advance(scanner);
+    }
+    *value = number;
+    return is_white_space(byte) || byte == '#' || (byte == SCAN_END && !scanner->failed) ||
+           scan_expected(scanner, what);
+}
+
+/* P1's samples need nothing between them. */
+static bool scan_bits(Scanner *scanner, int64_t count, uint8_t *row) {
+    for (int64_t x = 0; x < count; x++) {
+        int byte = scan_to_word(scanner);
+        if (byte != '0' && byte != '1') return scan_expected(scanner, "0 or 1");
+        row[x] = byte == '0' ? 255 : 0;
+        advance(scanner);
+    }
+    return true;
+}
+
+bool scan_row(Scanner *scanner, const NetpbmHeader *header, uint8_t *row) {
+    const Shape *shape = &header->shape;
+    if (header->form == 1) return scan_bits(scanner, shape->width, row);
+    for (int64_t i = 0, value = 0; i < shape->width * shape->channels; i++) {
+        if (!scan_number(scanner, "a sample", &value) || !netpbm_check_sample(value, shape, scanner->error))
+            return false;
+        sample_set(shape, row, i, (uint32_t)value);
+    }
+    return true;
+}
+
+bool netpbm_check_sample(int64_t value, const Shape *shape, Error *error) {
+    return value <= shape->maxval ||
+           FAIL(error, "damaged Netpbm: a sample of %" PRId64 " is above the maxval of %u", value, shape->maxval);
+}

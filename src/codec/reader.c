@@ -1,0 +1,68 @@
+#include "codec/reader.h"
+
+#include <inttypes.h>
+
+#include "codec/codecs.h"
+#include "codec/upright.h"
+
+static ReaderOpen *const OPENERS[FORMAT_COUNT] = {
+    [FORMAT_PBM] = netpbm_reader_open,
+    [FORMAT_PGM] = netpbm_reader_open,
+    [FORMAT_PPM] = netpbm_reader_open,
+    [FORMAT_PAM] = netpbm_reader_open,
+};
+
+bool reader_check_size(int64_t width, int64_t height, const ReadOptions *options, Error *error) {
+    if (width < 1 || height < 1)
+        return FAIL(error, "the header gives a size of %" PRId64 "x%" PRId64 " pixels", width, height);
+    if (width > MAX_SIDE || height > MAX_SIDE)
+        return FAIL(error, "%" PRId64 "x%" PRId64 " pixels is too large: the limit for a side is %d", width, height,
+                    MAX_SIDE);
+    if ((uint64_t)(width * height) > options->max_pixels)
+        return FAIL(error, "%" PRId64 "x%" PRId64 " pixels is more than the limit of %" PRIu64 " (see --max-pixels)",
+                    width, height, options->max_pixels);
+    return true;
+}
+
+bool reader_check_room(const Input *input, int64_t least_bytes, const Shape *shape, Error *error) {
+    return input->size < 0 || least_bytes <= input->size ||
+           FAIL(error, "the file is cut short: its %" PRId64 " bytes cannot hold %" PRId64 "x%" PRId64 " pixels",
+                input->size, shape->width, shape->height);
+}
+
+static bool identify(Input *input, Format *format, Error *error) {
+    Sniffed sniffed;
+    Bytes first;
+    if (!format_sniff(input, &sniffed, error) || !input_view(input, 0, 1, &first, error)) return false;
+    *format = sniffed.format;
+    if (OPENERS[*format]) return true;
+    if (!first.size) return FAIL(error, "the file is empty");
+    if (sniffed.foreign) return FAIL(error, "%s is not supported; convert it to PNG or TIFF first", sniffed.foreign);
+    return FAIL(error, "not a PNG, JPEG, TIFF, Netpbm, BMP, TGA or GIF image");
+}
+
+Reader *reader_open(Input *input, const ReadOptions *options, Error *error) {
+    Format format;
+    if (!identify(input, &format, error)) return NULL;
+    if (OPENERS[format] != netpbm_reader_open && !input_spool(input, error)) return NULL;
+    Reader *reader = OPENERS[format](input, format, options, error);
+    if (!reader) return NULL;
+    reader->format = format;
+    /* Each page of a TIFF has an orientation of its own. */
+    return reader->metadata.orientation > 1 || format == FORMAT_TIFF ? upright_reader(reader, error) : reader;
+}
+
+bool reader_rows(Reader *reader, const Band *band, Error *error) {
+    return row_count(band->rows) <= 0 || reader->methods->rows(reader, band, error);
+}
+
+bool reader_next(Reader *reader, bool *found, Error *error) {
+    *found = false;
+    return !reader->methods->next || reader->methods->next(reader, found, error);
+}
+
+void reader_close(Reader *reader) {
+    if (!reader) return;
+    metadata_free(&reader->metadata);
+    reader->methods->close(reader);
+}

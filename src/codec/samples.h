@@ -1,0 +1,16 @@
+/* Rows of samples as files pack them. */
+#pragma once
+
+#include "kernels/band.h"
+
+/* Bits, the highest first, to 0 and 255. */
+void bits_unpack(uint8_t *restrict to, const uint8_t *restrict from, int64_t count, bool one_is_black);
+
+/* 0 and 255 to bits, the highest first, in which 1 is black. The last byte is filled with zeros. */
+void bits_pack_black(uint8_t *restrict to, const uint8_t *restrict from, int64_t count);
+
+/* Turns big-endian 16-bit samples into the host's, or back. */
+void samples_swap_big_endian(uint16_t *samples, int64_t count);
+
+/* The largest of a row's samples. */
+uint32_t samples_highest(const Shape *shape, const uint8_t *row);

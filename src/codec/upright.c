@@ -1,0 +1,129 @@
+#include "codec/upright.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MIRRORED = 2, /* the one orientation that keeps each row in its place, and so can stream */
+    /* A quarter turn reads down this many stored rows at a time: their cache lines stay in L1 for the next column. */
+    TURN_SPAN = 64,
+};
+
+/* Where upright pixel (x, y) is stored: swap x and y, then count from the far side of the stored page. */
+static const struct {
+    bool swap, from_right, from_bottom;
+} TURNS[9] = {
+    [2] = {false, true, false}, [3] = {false, true, true}, [4] = {false, false, true}, [5] = {true, false, false},
+    [6] = {true, false, true},  [7] = {true, true, true},  [8] = {true, true, false},
+};
+
+typedef struct {
+    Reader base;
+    Reader *stored;
+    int orientation;
+    Buffer memory;
+    Band held; /* stored rows */
+} Upright;
+
+static inline void gather_sized(uint8_t *restrict to, const uint8_t *restrict from, ptrdiff_t step, int64_t count,
+                                size_t size) {
+    for (int64_t x = 0; x < count; x++) memcpy(to + x * size, from + x * step, size);
+}
+
+/* Copies `count` pixels that lie `step` bytes apart. A constant size makes each copy a move or two. */
+static void gather(uint8_t *to, const uint8_t *from, ptrdiff_t step, int64_t count, int size) {
+    switch (size) {
+    case 1: gather_sized(to, from, step, count, 1); break;
+    case 2: gather_sized(to, from, step, count, 2); break;
+    case 3: gather_sized(to, from, step, count, 3); break;
+    case 4: gather_sized(to, from, step, count, 4); break;
+    case 6: gather_sized(to, from, step, count, 6); break;
+    default: gather_sized(to, from, step, count, 8);
+    }
+}
+
+static void turn(const Upright *self, const Band *band) {
+    const Shape *stored = &self->stored->shape;
+    bool swap = TURNS[self->orientation].swap, from_right = TURNS[self->orientation].from_right,
+         from_bottom = TURNS[self->orientation].from_bottom;
+    int size = pixel_bytes(stored);
+    ptrdiff_t along = from_right ? -size : size, down = (from_bottom ? -1 : 1) * (ptrdiff_t)self->held.stride;
+    int64_t width = self->base.shape.width, span = swap ? TURN_SPAN : width;
+    for (int64_t x = 0; x < width; x += span)
+        for (int64_t y = band->rows.top; y < band->rows.bottom; y++) {
+            int64_t column = swap ? y : x, row = swap ? x : y;
+            const uint8_t *from = band_row(&self->held, from_bottom ? stored->height - 1 - row : row) +
+                                  (from_right ? stored->width - 1 - column : column) * size;
+            gather(band_row(band, y) + x * size, from, swap ? down : along, min64(span, width - x), size);
+        }
+}
+
+static bool hold(Upright *self, Rows rows, Error *error) {
+    return buffer_band(&self->memory, &self->stored->shape, rows, &self->held, error) &&
+           reader_rows(self->stored, &self->held, error);
+}
+
+static bool upright_rows(Reader *reader, const Band *band, Error *error) {
+    Upright *self = (Upright *)reader;
+    if (self->orientation < MIRRORED) return reader_rows(self->stored, band, error);
+    if (self->orientation == MIRRORED) {
+        for (int64_t y = band->rows.top; y < band->rows.bottom; y++) {
+            Band row = band_part(band, (Rows){y, y + 1});
+            if (!hold(self, row.rows, error)) return false;
+            turn(self, &row);
+        }
+        return true;
+    }
+    if (band->rows.top == 0 && !hold(self, all_rows(&self->stored->shape), error)) return false;
+    turn(self, band);
+    if (band->rows.bottom == reader->shape.height) buffer_free(&self->memory);
+    return true;
+}
+
+/* Describes the stored reader's present page as it will be once turned, and takes over its metadata. */
+static void begin_page(Upright *self) {
+    Reader *stored = self->stored, *base = &self->base;
+    metadata_free(&base->metadata);
+    base->format = stored->format;
+    base->shape = stored->shape;
+    base->depth = stored->depth;
+    base->metadata = stored->metadata;
+    base->metadata.orientation = 0;
+    self->orientation = stored->metadata.orientation;
+    base->held_bytes = stored->held_bytes + (self->orientation > MIRRORED ? image_bytes(&stored->shape) : 0);
+    if (TURNS[self->orientation].swap) {
+        base->shape.width = stored->shape.height;
+        base->shape.height = stored->shape.width;
+        base->metadata.x_dpi = stored->metadata.y_dpi;
+        base->metadata.y_dpi = stored->metadata.x_dpi;
+    }
+    stored->metadata = (Metadata){0};
+}
+
+static bool upright_next(Reader *reader, bool *found, Error *error) {
+    Upright *self = (Upright *)reader;
+    buffer_free(&self->memory);
+    if (!reader_next(self->stored, found, error)) return false;
+    if (*found) begin_page(self);
+    return true;
+}
+
+static void upright_close(Reader *reader) {
+    Upright *self = (Upright *)reader;
+    reader_close(self->stored);
+    buffer_free(&self->memory);
+    free(self);
+}
+
+Reader *upright_reader(Reader *stored, Error *error) {
+    static const ReaderMethods METHODS = {upright_rows, upright_next, upright_close};
+    Upright *self = allocate_zeroed(1, sizeof *self, error);
+    if (!self) {
+        reader_close(stored);
+        return NULL;
+    }
+    self->base.methods = &METHODS;
+    self->stored = stored;
+    begin_page(self);
+    return &self->base;
+}

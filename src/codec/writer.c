@@ -1,0 +1,60 @@
+#include "codec/writer.h"
+
+#include <inttypes.h>
+
+#include "codec/codecs.h"
+
+static const struct {
+    WriterCreate *create;
+    int64_t longest_side;
+} WRITERS[FORMAT_COUNT] = {
+    [FORMAT_PBM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PGM] = {netpbm_writer_create, MAX_SIDE},
+    [FORMAT_PPM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PNM] = {netpbm_writer_create, MAX_SIDE},
+    [FORMAT_PAM] = {netpbm_writer_create, MAX_SIDE},
+};
+
+Writer *writer_open(Output *output, Format format, const WriteOptions *options, Error *error) {
+    if (!WRITERS[format].create) {
+        error_set(error, "%s cannot be written", format_info(format)->name);
+        return NULL;
+    }
+    Writer *writer = WRITERS[format].create(error);
+    if (!writer) return NULL;
+    writer->output = output;
+    writer->format = format;
+    writer->options = *options;
+    return writer;
+}
+
+bool writer_page(Writer *writer, const Page *page, Error *error) {
+    static const Metadata NONE;
+    const FormatInfo *info = format_info(writer->format);
+    int64_t longest = WRITERS[writer->format].longest_side;
+    if (writer->pages && !info->pages)
+        return FAIL(error, "it has more than one page or frame, and %s holds only one; write TIFF or Netpbm",
+                    info->name);
+    if (page->shape.width > longest || page->shape.height > longest)
+        return FAIL(error, "%" PRId64 "x%" PRId64 " pixels is too large for %s, whose sides end at %" PRId64,
+                    page->shape.width, page->shape.height, info->name, longest);
+    writer->page = *page;
+    if (!page->metadata) writer->page.metadata = &NONE;
+    writer->pages++;
+    return writer->methods->page(writer, error);
+}
+
+bool writer_encode(const Writer *writer, const Band *band, Piece *piece, Error *error) {
+    piece->bytes.size = 0;
+    return !writer->methods->encode || writer->methods->encode(writer, band, piece, error);
+}
+
+bool writer_put(Writer *writer, const Band *band, const Piece *piece, Error *error) {
+    return writer->methods->put(writer, band, piece, error);
+}
+
+bool writer_finish(Writer *writer, Error *error) {
+    return !writer->methods->finish || writer->methods->finish(writer, error);
+}
+
+void writer_close(Writer *writer) {
+    if (writer) writer->methods->close(writer);
+}
