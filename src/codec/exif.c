@@ -19,6 +19,12 @@ static const ExifTag DROPPED[] = {
     EXIF_TAG_JPEG_PROC,       EXIF_TAG_NEW_SUBFILE_TYPE,  EXIF_TAG_YCBCR_SUB_SAMPLING,
 };
 
+const TextTag TEXT_TAGS[5] = {{"Title", EXIF_TAG_DOCUMENT_NAME},
+                              {"Description", EXIF_TAG_IMAGE_DESCRIPTION},
+                              {"Software", EXIF_TAG_SOFTWARE},
+                              {"Author", EXIF_TAG_ARTIST},
+                              {"Copyright", EXIF_TAG_COPYRIGHT}};
+
 static bool out_of_memory(Error *error) {
     return FAIL(error, "out of memory (EXIF)");
 }
@@ -36,7 +42,7 @@ ExifData *exif_parse(Bytes block, Error *error) {
     ExifLog *log = exif_log_new();
     bool lacked = !data || !log || !buffer_append(&prefixed, EXIF_PREFIX, PREFIX_BYTES, error) ||
                   !buffer_append(&prefixed, block.data, block.size, error);
-    if (!lacked) {
+    if (!lacked && block.size) {
         exif_log_set_func(log, note_lack_of_memory, &lacked);
         exif_data_log(data, log);
         exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* which would invent entries */
@@ -52,19 +58,54 @@ ExifData *exif_parse(Bytes block, Error *error) {
     return NULL;
 }
 
+bool exif_save(ExifData *data, Buffer *block, Error *error) {
+    unsigned entries = 0, size = 0;
+    unsigned char *saved = NULL;
+    for (int ifd = 0; ifd < EXIF_IFD_COUNT; ifd++) entries += data->ifd[ifd]->count;
+    block->size = 0;
+    if (!entries) return true;
+    exif_data_save_data(data, &saved, &size);
+    bool ok = saved && size > PREFIX_BYTES ? buffer_append(block, saved + PREFIX_BYTES, size - PREFIX_BYTES, error)
+                                           : out_of_memory(error);
+    free(saved);
+    return ok;
+}
+
 /* Replaces the metadata's block, and releases `data`. */
 static bool store(Metadata *metadata, ExifData *data, Error *error) {
-    unsigned entries = 0, size = 0;
-    unsigned char *block = NULL;
-    for (int ifd = 0; ifd < EXIF_IFD_COUNT; ifd++) entries += data->ifd[ifd]->count;
-    if (entries) exif_data_save_data(data, &block, &size);
-    metadata->exif.size = 0;
-    bool ok = !entries || (block && size > PREFIX_BYTES
-                               ? buffer_append(&metadata->exif, block + PREFIX_BYTES, size - PREFIX_BYTES, error)
-                               : out_of_memory(error));
-    free(block);
+    bool ok = exif_save(data, &metadata->exif, error);
     exif_data_unref(data);
     return ok;
+}
+
+bool exif_add(ExifData *data, ExifIfd ifd, ExifTag tag, ExifFormat format, Bytes values, Error *error) {
+    if (exif_content_get_entry(data->ifd[ifd], tag)) return true;
+    ExifEntry *entry = exif_entry_new();
+    if (entry && (entry->data = malloc(values.size))) {
+        memcpy(entry->data, values.data, values.size);
+        entry->tag = tag;
+        entry->format = format;
+        entry->size = (unsigned)values.size;
+        entry->components = values.size / exif_format_get_size(format);
+        exif_content_add_entry(data->ifd[ifd], entry);
+    }
+    exif_entry_unref(entry);
+    return exif_content_get_entry(data->ifd[ifd], tag) || out_of_memory(error);
+}
+
+bool exif_add_string(ExifData *data, ExifTag tag, const char *value, Error *error) {
+    return !value || exif_add(data, EXIF_IFD_0, tag, EXIF_FORMAT_ASCII,
+                              (Bytes){(const uint8_t *)value, strlen(value) + 1}, error);
+}
+
+ExifData *exif_with_texts(const Metadata *metadata, Error *error) {
+    ExifData *data = exif_parse((Bytes){metadata->exif.data, metadata->exif.size}, error);
+    for (size_t i = 0; data && i < COUNT_OF(TEXT_TAGS); i++)
+        if (!exif_add_string(data, TEXT_TAGS[i].tag, metadata_find_text(metadata, TEXT_TAGS[i].key), error)) {
+            exif_data_unref(data);
+            return NULL;
+        }
+    return data;
 }
 
 /* The entry, if it holds one value. */

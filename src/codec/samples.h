@@ -14,3 +14,8 @@ void samples_swap_big_endian(uint16_t *samples, int64_t count);
 
 /* The largest of a row's samples. */
 uint32_t samples_highest(const Shape *shape, const uint8_t *row);
+
+/* The light that an ink and the black ink let through, each given as what it lets through alone. It knows no press. */
+static inline uint32_t light_through_inks(uint32_t ink, uint32_t black, uint32_t maxval) {
+    return (ink * black + maxval / 2) / maxval;
+}

@@ -1,0 +1,30 @@
+/* What reading and writing share of libjpeg: its way of failing, and the names of marker segments. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdio.h> /* jpeglib.h needs it first */
+
+#include <jerror.h>
+#include <jpeglib.h>
+
+#include "base/error.h"
+
+#define XMP_PREFIX "http://ns.adobe.com/xap/1.0/\0"
+#define ICC_PREFIX "ICC_PROFILE\0"
+
+enum { JFIF_NO_UNIT, JFIF_PER_INCH, JFIF_PER_CENTIMETRE };
+
+/* libjpeg fails by a jump. Whoever calls it sets `error`, and `escape` with setjmp. */
+typedef struct {
+    struct jpeg_error_mgr manager;
+    jmp_buf escape;
+    Error *error;
+} JpegTrap;
+
+/* Returns the manager for the codec's `err`. Every warning is an error unless the caller replaces emit_message. */
+struct jpeg_error_mgr *jpeg_trap_init(JpegTrap *trap, Error *error);
+
+/* Leaves libjpeg, from one of its callbacks, once `error` is set. */
+static inline _Noreturn void jpeg_trap_spring(JpegTrap *trap) {
+    longjmp(trap->escape, 1);
+}
