@@ -18,7 +18,8 @@ PORTABLE uint8_t png_byte_max(uint8_t a, uint8_t b) {
 /* The neighbour nearest to left + up - corner; ties go to left, then up. With low and high the lesser and greater of
  * left and up, that estimate is `above` over low, `below` under high, and |above - below| from the corner, so either
  * wins when its distance is at most half the other's. A corner outside low..high makes one distance negative, and
- * clamping that to 0 picks the same neighbour. Every value then fits in a byte, and loops vectorise without widening. */
+ * clamping that to 0 picks the same neighbour. Every value then fits in a byte, and loops vectorise without widening.
+ */
 PORTABLE uint8_t png_paeth(uint8_t left, uint8_t up, uint8_t corner) {
     uint8_t low = png_byte_min(left, up), high = png_byte_max(left, up);
     uint8_t above = (uint8_t)(png_byte_max(high, corner) - corner);

@@ -1,6 +1,5 @@
 #include "codec/png/ancillary.h"
 
-#include <ctype.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +43,8 @@ static bool inflate_bounded(PngAncillary *ancillary, Bytes packed, Buffer *plain
         plain->size = 0;
         allocated = buffer_reserve(plain, room, error);
         if (allocated)
-            result = libdeflate_zlib_decompress(decompressor, packed.data, packed.size, plain->data, room, &plain->size);
+            result =
+                libdeflate_zlib_decompress(decompressor, packed.data, packed.size, plain->data, room, &plain->size);
     }
     libdeflate_free_decompressor(decompressor);
     if (result != LIBDEFLATE_SUCCESS) buffer_free(plain);
@@ -74,28 +74,6 @@ static char *copy_string(Bytes bytes, bool latin1, Error *error) {
     return string;
 }
 
-/* ImageMagick's form: the profile's name, its length, and its bytes in lines of hexadecimal. Decodes them in place. */
-static Bytes decode_raw_profile(char *text) {
-    char *digits = strchr(text + strspn(text, "\n"), '\n');
-    size_t length = digits ? strtoul(digits, &digits, 10) : 0, count = 0;
-    uint8_t *bytes = (uint8_t *)text;
-    for (; digits && *digits && count / 2 < length; digits++) {
-        int digit = (uint8_t)*digits;
-        if (!isxdigit(digit)) continue;
-        bytes[count / 2] = (uint8_t)(bytes[count / 2] << 4 | (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10));
-        count++;
-    }
-    return (Bytes){bytes, count / 2};
-}
-
-static bool keep_text(PngAncillary *ancillary, Text *text, Error *error) {
-    if (strcasecmp(text->key, "Raw profile type exif") != 0 && strcasecmp(text->key, "Raw profile type APP1") != 0)
-        return metadata_add_text(ancillary->metadata, text, error);
-    if (ancillary->has_exif_chunk || ancillary->metadata->exif.size) return true;
-    Bytes exif = decode_raw_profile(text->value);
-    return metadata_set_exif(ancillary->metadata, exif.data, exif.size, error);
-}
-
 typedef struct {
     Bytes key, language, translated_key, value;
     bool compressed, latin1;
@@ -115,14 +93,16 @@ static bool split_text(uint32_t type, Bytes data, StoredText *text) {
 }
 
 static bool decode_text(PngAncillary *ancillary, const StoredText *stored, Error *error) {
-    size_t cost = TEXT_COST + stored->key.size + stored->language.size + stored->translated_key.size + stored->value.size;
+    size_t cost =
+        TEXT_COST + stored->key.size + stored->language.size + stored->translated_key.size + stored->value.size;
     if (cost > budget_left(ancillary)) return true;
     ancillary->spent += cost;
     Text text = {copy_string(stored->key, true, error), copy_string(stored->value, stored->latin1, error), NULL, NULL};
     if (stored->language.size) text.language = copy_string(stored->language, true, error);
     if (stored->translated_key.size) text.translated_key = copy_string(stored->translated_key, false, error);
     bool kept = text.key && text.value && (text.language || !stored->language.size) &&
-                (text.translated_key || !stored->translated_key.size) && keep_text(ancillary, &text, error);
+                (text.translated_key || !stored->translated_key.size) &&
+                metadata_add_text(ancillary->metadata, &text, error);
     free(text.key), free(text.value), free(text.language), free(text.translated_key);
     return kept;
 }
@@ -141,12 +121,8 @@ static bool take_text(PngAncillary *ancillary, uint32_t type, Bytes data, Error 
 
 static void take_density(Metadata *metadata, Bytes data) {
     if (data.size != 9 || data.data[8] > 1) return;
-    uint32_t x = png_get32(data.data), y = png_get32(data.data + 4);
-    if (!x || !y) return;
-    metadata->aspect_only = !data.data[8];
-    double unit = metadata->aspect_only ? 1 : PNG_METRES_PER_INCH;
-    metadata->x_dpi = x * unit;
-    metadata->y_dpi = y * unit;
+    metadata_set_resolution(metadata, png_get32(data.data), png_get32(data.data + 4),
+                            data.data[8] ? PER_METRE : PER_NO_UNIT);
 }
 
 static void take_colour_space(Metadata *metadata, uint32_t type, Bytes data) {
@@ -154,7 +130,8 @@ static void take_colour_space(Metadata *metadata, uint32_t type, Bytes data) {
         metadata->gamma = png_get32(data.data);
     } else if (type == PNG_TYPE('c', 'H', 'R', 'M') && data.size == sizeof metadata->primaries) {
         metadata->has_primaries = true;
-        for (size_t i = 0; i < COUNT_OF(metadata->primaries); i++) metadata->primaries[i] = png_get32(data.data + 4 * i);
+        for (size_t i = 0; i < COUNT_OF(metadata->primaries); i++)
+            metadata->primaries[i] = png_get32(data.data + 4 * i);
     } else if (type == PNG_TYPE('s', 'R', 'G', 'B') && data.size == 1 && data.data[0] < 4) {
         metadata->has_srgb = true;
         metadata->srgb_intent = data.data[0];

@@ -12,8 +12,6 @@ enum {
     PNG_CHUNK_MAX = 0x7FFFFFFF,
 };
 
-#define PNG_METRES_PER_INCH 0.0254
-
 typedef enum { PNG_GRAY = 0, PNG_RGB = 2, PNG_INDEXED = 3, PNG_GRAY_ALPHA = 4, PNG_RGB_ALPHA = 6 } PngColour;
 
 /* How pixels are stored: IHDR. */

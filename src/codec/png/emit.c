@@ -76,14 +76,15 @@ static bool emit_numbers(Buffer *out, const char *type, const uint32_t *numbers,
 static bool emit_colour_space(Buffer *out, const Metadata *metadata, Error *error) {
     if (metadata->has_cicp && !png_emit_chunk(out, "cICP", metadata->cicp, sizeof metadata->cicp, error)) return false;
     if (metadata->gamma && !emit_numbers(out, "gAMA", &metadata->gamma, 1, error)) return false;
-    if (metadata->has_primaries && !emit_numbers(out, "cHRM", metadata->primaries, COUNT_OF(metadata->primaries), error))
+    if (metadata->has_primaries &&
+        !emit_numbers(out, "cHRM", metadata->primaries, COUNT_OF(metadata->primaries), error))
         return false;
     if (metadata->profile.size) return emit_profile(out, &metadata->profile, error); /* which rules out sRGB */
     return !metadata->has_srgb || png_emit_chunk(out, "sRGB", &metadata->srgb_intent, 1, error);
 }
 
 static bool emit_density(Buffer *out, const Metadata *metadata, Error *error) {
-    double x = metadata->x_dpi, y = metadata->y_dpi, unit = PNG_METRES_PER_INCH;
+    double x = metadata->x_dpi, y = metadata->y_dpi, unit = 0.0254; /* metres in an inch */
     if (metadata->aspect_only) unit = x == floor(x) && y == floor(y) ? 1 : fmin(x, y) / 10000;
     x = round(x / unit), y = round(y / unit);
     if (!(x >= 1 && y >= 1 && x <= INT32_MAX && y <= INT32_MAX)) return true;
@@ -135,7 +136,12 @@ static bool emit_text_chunk(Buffer *out, const char *key, const Text *internatio
                             Error *error) {
     size_t start = out->size;
     const uint8_t flag_and_method[2] = {compress, 0};
-    if (!png_begin_chunk(out, international ? "iTXt" : compress ? "zTXt" : "tEXt", error) || !append_string(out, key, error))
+    if (!png_begin_chunk(out,
+                         international ? "iTXt"
+                         : compress    ? "zTXt"
+                                       : "tEXt",
+                         error) ||
+        !append_string(out, key, error))
         return false;
     bool begun = international ? buffer_append(out, flag_and_method, 2, error) &&
                                      append_string(out, international->language, error) &&
@@ -151,10 +157,11 @@ static bool emit_text(Buffer *out, const Text *text, Error *error) {
     Bytes value = {(const uint8_t *)text->value, strlen(text->value)};
     Buffer latin1 = {0};
     if (!buffer_reserve(&latin1, value.size, error)) return false;
-    bool xmp = !strcmp(key, "XML:com.adobe.xmp"); /* must be an iTXt that is not compressed */
+    bool xmp = !strcmp(key, XMP_KEY); /* must be an iTXt that is not compressed */
     bool international = xmp || text->language || text->translated_key || !make_latin1(text->value, &latin1);
     if (!international) value = (Bytes){latin1.data, latin1.size};
-    bool emitted = emit_text_chunk(out, key, international ? text : NULL, value, !xmp && value.size > LONGEST_PLAIN_TEXT, error);
+    bool emitted =
+        emit_text_chunk(out, key, international ? text : NULL, value, !xmp && value.size > LONGEST_PLAIN_TEXT, error);
     buffer_free(&latin1);
     return emitted;
 }

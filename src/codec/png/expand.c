@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "codec/samples.h"
+
 static void look_up(const PngFile *file, int value, uint8_t pixel[MAX_CHANNELS]) {
     if (file->header.colour == PNG_INDEXED) {
         memcpy(pixel, file->palette[value], MAX_CHANNELS);
@@ -20,7 +22,8 @@ void png_expander_init(Expander *expander, const PngFile *file) {
     for (int value = 0; value < 1 << bits; value++) look_up(file, value, pixels[value]);
     for (int byte = 0; byte < 256; byte++)
         for (int i = 0; i < 8 / bits; i++)
-            memcpy(&expander->table[byte][i * channels], pixels[(uint8_t)(byte << i * bits) >> (8 - bits)], MAX_CHANNELS);
+            memcpy(&expander->table[byte][i * channels], pixels[(uint8_t)(byte << i * bits) >> (8 - bits)],
+                   MAX_CHANNELS);
 }
 
 /* Each byte gives `unit` bytes. Copying a constant `wide` instead is one move, whose excess the next overwrites. */
@@ -65,8 +68,7 @@ void png_expand(const Expander *expander, const uint8_t *stored, uint8_t *pixels
         add_alpha(file, stored, pixels, width, colour_channels(&file->shape), 2);
     else if (file->transparent)
         add_alpha(file, stored, pixels, width, 3, 1);
-    else if (deep)
-        for (size_t i = 0; i < size / 2; i++) ((uint16_t *)pixels)[i] = stored[2 * i] << 8 | stored[2 * i + 1];
     else
         memcpy(pixels, stored, size);
+    if (deep && !file->transparent) samples_swap_big_endian((uint16_t *)pixels, (int64_t)size / 2);
 }

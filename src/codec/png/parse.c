@@ -7,9 +7,9 @@
 #include "codec/png/ancillary.h"
 
 enum {
-    SMALL_FILE = 512 << 10,     /* is fetched whole, which saves a call for each chunk */
-    LARGEST_KEPT = 64 << 20,    /* a larger chunk is checked in parts and then passed over */
-    BEST_DEFLATE_RATIO = 1032,  /* 258 bytes from a length and a distance of one bit each */
+    SMALL_FILE = 512 << 10,    /* is fetched whole, which saves a call for each chunk */
+    LARGEST_KEPT = 64 << 20,   /* a larger chunk is checked in parts and then passed over */
+    BEST_DEFLATE_RATIO = 1032, /* 258 bytes from a length and a distance of one bit each */
 };
 
 typedef struct {
@@ -119,7 +119,8 @@ static bool animated(Error *error) {
 }
 
 static bool take_chunk(Parser *parser, const Chunk *chunk, Error *error) {
-    if (chunk->type == PNG_TYPE('C', 'g', 'B', 'I')) return FAIL(error, "Apple's variant of PNG (CgBI) is not supported");
+    if (chunk->type == PNG_TYPE('C', 'g', 'B', 'I'))
+        return FAIL(error, "Apple's variant of PNG (CgBI) is not supported");
     if (!parser->file->header.depth && chunk->type != PNG_TYPE('I', 'H', 'D', 'R'))
         return FAIL(error, "damaged PNG: the first chunk is not IHDR");
     if (chunk->type == PNG_TYPE('I', 'D', 'A', 'T')) return take_span(parser, chunk->span, error);

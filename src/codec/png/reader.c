@@ -91,7 +91,8 @@ static Reader *open_own(Input *input, PngFile *file, Error *error) {
     static const ReaderMethods methods = {png_rows, NULL, png_close};
     PngReader *png = allocate_zeroed(1, sizeof *png, error);
     if (!png) return NULL;
-    png->reader = (Reader){.methods = &methods, .format = FORMAT_PNG, .shape = file->shape, .depth = file->header.depth};
+    png->reader =
+        (Reader){.methods = &methods, .format = FORMAT_PNG, .shape = file->shape, .depth = file->header.depth};
     png->reader.held_bytes = file->header.interlaced ? even_bytes(&file->shape) : 0;
     png->input = input;
     png->file = *file;

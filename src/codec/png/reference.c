@@ -33,7 +33,8 @@ static bool emit_key(Buffer *out, const PngFile *file, Error *error) {
 static bool emit_data(Buffer *out, Input *input, const PngFile *file, Error *error) {
     size_t start = out->size, count;
     const PngSpan *spans = png_spans(file, &count);
-    if (!png_begin_chunk(out, "IDAT", error) || !buffer_reserve(out, (size_t)file->data_bytes + 64, error)) return false;
+    if (!png_begin_chunk(out, "IDAT", error) || !buffer_reserve(out, (size_t)file->data_bytes + 64, error))
+        return false;
     for (size_t i = 0; i < count; out->size += (size_t)spans[i++].size)
         if (!input_read(input, spans[i].offset, out->data + out->size, (size_t)spans[i].size, error)) return false;
     return png_end_chunk(out, start, error);

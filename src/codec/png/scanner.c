@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    STRIP_BYTES = 128 << 10,  /* each call of ISA-L copies its 32 KiB of history, so a strip is several times that */
+    STRIP_BYTES = 128 << 10, /* each call of ISA-L copies its 32 KiB of history, so a strip is several times that */
     LARGEST_STRIP = 4 << 20, /* or one row */
 };
 

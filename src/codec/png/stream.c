@@ -26,7 +26,8 @@ static bool peek(PngStream *stream, Bytes *bytes, Error *error) {
     for (; stream->span < stream->end; enter_chunk(stream, stream->span + 1)) {
         int64_t left = stream->span->offset + stream->span->size - stream->offset;
         bool fetch = stream->offset + PNG_CHUNK_AFTER > stream->fetched;
-        if (!input_view(stream->input, stream->offset, fetch ? FETCH_BYTES : PNG_CHUNK_AFTER, bytes, error)) return false;
+        if (!input_view(stream->input, stream->offset, fetch ? FETCH_BYTES : PNG_CHUNK_AFTER, bytes, error))
+            return false;
         stream->fetched = stream->offset + (int64_t)bytes->size;
         bytes->size = (size_t)min64((int64_t)bytes->size, left);
         if (left) return true;

@@ -37,7 +37,8 @@ static void undo_row(const Strip *strip, int64_t y) {
 
 /* Sub, Average and Paeth need the pixel to the left, so a row is serial. But if each row lags one pixel behind the row
  * above, one pixel of every row can be undone at once: a wave. A vector holds those pixels in slots of 1, 2, 4 or 8
- * bytes, the top row's first. Each lane is filled by transposing a square of pixels from as many rows as it has slots. */
+ * bytes, the top row's first. Each lane is filled by transposing a square of pixels from as many rows as it has slots.
+ */
 typedef struct {
     const uint8_t *stored[sizeof(Vector)]; /* for each row, where it would start without its lag */
     uint8_t *plain[sizeof(Vector)];

@@ -84,7 +84,8 @@ INLINE Vector if_at_most(Vector a, Vector b, Vector then, Vector otherwise) {
 INLINE Vector paeth_vector(Vector left, Vector up, Vector corner) {
     Vector low = V(min_epu8)(left, up), high = V(max_epu8)(left, up);
     Vector above = V(subs_epu8)(high, corner), below = V(subs_epu8)(corner, low);
-    return if_at_most(V(adds_epu8)(above, above), below, low, if_at_most(V(adds_epu8)(below, below), above, high, corner));
+    return if_at_most(V(adds_epu8)(above, above), below, low,
+                      if_at_most(V(adds_epu8)(below, below), above, high, corner));
 }
 
 /* Rounds down, where the instruction rounds up. */

@@ -1,0 +1,64 @@
+#include <isa-l/igzip_lib.h>
+#include <stdlib.h>
+
+#include "codec/png/runs.h"
+#include "codec/png/segment.h"
+
+enum {
+    SAMPLED_ROWS = 4,
+    FEWEST_BYTES = 1 << 10, /* with fewer, a code for all 256 literals takes too much of the block */
+    LONGEST_STORED = 65535,
+};
+
+/* ISA-L takes every match that it finds, those that cost more than their literals too. */
+#define WORTHWHILE_SAVING 0.10
+
+/* Paeth wins on nearly everything but noise, where Average does. */
+static PngFilter choose_predictor(const Segment *segment) {
+    if (segment->packed) return FILTER_UP;
+    uint64_t paeth = 0, average = 0;
+    for (int i = 0; i < SAMPLED_ROWS; i++) {
+        int64_t y = segment->count * (2 * i + 1) / (2 * SAMPLED_ROWS);
+        paeth += segment->loops->magnitude(png_filter_row(segment, y, FILTER_PAETH) + 1, segment->bytes);
+        average += segment->loops->magnitude(png_filter_row(segment, y, FILTER_AVERAGE) + 1, segment->bytes);
+    }
+    return average + average / 32 < paeth ? FILTER_AVERAGE : FILTER_PAETH;
+}
+
+static bool deflate_with_matches(const Segment *segment, Buffer *out, Error *error) {
+    size_t size = png_filtered_bytes(segment), room = size + 5 * (size / LONGEST_STORED + 2) + ISAL_DEF_MAX_HDR_SIZE;
+    struct {
+        struct isal_zstream stream;
+        uint8_t tables[ISAL_DEF_LVL2_DEFAULT]; /* level 2 is as fast as level 1, and smaller */
+    } *state = buffer_reserve(out, room, error) ? allocate(sizeof *state, error) : NULL;
+    if (!state) return false;
+    struct isal_zstream *stream = &state->stream;
+    isal_deflate_stateless_init(stream);
+    stream->level = 2;
+    stream->level_buf = state->tables;
+    stream->level_buf_size = sizeof state->tables;
+    stream->flush = segment->last ? NO_FLUSH : FULL_FLUSH;
+    stream->end_of_stream = segment->last;
+    stream->next_in = segment->filtered;
+    stream->avail_in = (uint32_t)size;
+    stream->next_out = out->data + out->size;
+    stream->avail_out = (uint32_t)room;
+    int status = isal_deflate_stateless(stream);
+    out->size += stream->total_out;
+    free(state);
+    return status == COMP_OK || FAIL(error, "ISA-L cannot deflate (status %d)", status);
+}
+
+bool png_code_fast(const Segment *segment, Buffer *out, Error *error) {
+    Bytes data = {segment->filtered, png_filtered_bytes(segment)};
+    png_filter_rows(segment, choose_predictor(segment));
+    if (data.size < FEWEST_BYTES || data.size > RUNS_MOST_BYTES) return deflate_with_matches(segment, out, error);
+    RunBlock block;
+    block.runs = (Buffer){0};
+    bool coded = png_runs_plan(&block, data, segment->last, error);
+    if (coded)
+        coded = png_runs_match_saving(&block) < WORTHWHILE_SAVING ? png_runs_write(&block, segment->loops, out, error)
+                                                                  : deflate_with_matches(segment, out, error);
+    buffer_free(&block.runs);
+    return coded;
+}

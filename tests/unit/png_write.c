@@ -1,0 +1,145 @@
+/* Our PNG writer against libpng.
+ *     png_write forms       random pictures, in random bands, read back exactly
+ *     png_write metadata    what we write is what libpng and our reader find */
+#include <string.h>
+
+#include "codec/writer.h"
+#include "tests/support/png_oracle.h"
+#include "tests/unit/check.h"
+
+static uint64_t seed;
+static Error error;
+
+static int pick(int low, int high) {
+    return (int)random_between(&seed, low, high);
+}
+
+static Buffer encode(const Picture *picture, const Metadata *metadata, bool small, int64_t band_rows) {
+    const Shape *shape = &picture->shape;
+    Output output = output_to_memory();
+    Writer *writer = writer_open(&output, FORMAT_PNG, &(WriteOptions){.small = small}, &error);
+    CHECK(writer && writer_page(writer, &(Page){*shape, metadata, band_rows}, &error), "%s", error.text);
+    Piece piece = {0};
+    for (int64_t top = 0; top < shape->height; top += band_rows) {
+        Buffer memory = {0};
+        Band band;
+        CHECK(buffer_band(&memory, shape, (Rows){top, min64(top + band_rows, shape->height)}, &band, &error), "%s",
+              error.text);
+        band_copy(shape, &(Band){picture->pixels, row_bytes(shape), all_rows(shape)}, &band);
+        CHECK(writer_encode(writer, &band, &piece, &error) && writer_put(writer, &band, &piece, &error), "%s",
+              error.text);
+        buffer_free(&memory);
+    }
+    CHECK(writer_finish(writer, &error), "%s", error.text);
+    writer_close(writer);
+    piece_free(&piece);
+    return output.memory;
+}
+
+static Picture paint(Shape shape) {
+    Picture picture = {shape, malloc(image_bytes(&shape))};
+    CHECK(picture.pixels, "out of memory");
+    paint_bytes(picture.pixels, row_bytes(&shape), shape.height, &seed);
+    for (size_t i = 0; shape.bilevel && i < image_bytes(&shape); i++)
+        picture.pixels[i] = picture.pixels[i] & 64 ? 255 : 0;
+    return picture;
+}
+
+static void expect_round_trip(Shape shape, bool small, int64_t band_rows) {
+    choose_isa(&seed);
+    Picture picture = paint(shape), back;
+    Buffer file = encode(&picture, NULL, small, band_rows);
+    CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back) && pictures_equal(&picture, &back),
+          "%lldx%lldx%d to %u, small %d, bands of %lld, %s", (long long)shape.width, (long long)shape.height,
+          shape.channels, shape.maxval, small, (long long)band_rows, getenv("GPUIMG_ISA"));
+    buffer_free(&file);
+    free(picture.pixels), free(back.pixels);
+}
+
+static void test_forms(void) {
+    for (int64_t i = 0, cases = setting("CASES", 600); i < cases; i++) {
+        bool small = !pick(0, 5), bilevel = !pick(0, 3);
+        int longest = small ? 100 : i % 10 ? 200 : 900;
+        Shape shape = {pick(1, pick(0, 5) ? longest : 9), pick(1, pick(0, 5) ? longest : 9), 1, 255, bilevel};
+        if (bilevel)
+            shape.width = shape.width * 4 - pick(0, 3);
+        else
+            shape.channels = pick(1, 4), shape.maxval = pick(0, 1) ? 255 : 65535;
+        expect_round_trip(shape, small, pick(0, 1) ? shape.height : pick(1, (int)shape.height));
+    }
+    expect_round_trip((Shape){1500000, 2, 3, 255, false}, false, 2);
+    expect_round_trip((Shape){1, 300000, 1, 255, false}, false, 200000);
+}
+
+static void expect_same_string(const char *a, const char *b) {
+    CHECK(a ? b && !strcmp(a, b) : !b, "\"%s\" came back as \"%s\"", a ? a : "(none)", b ? b : "(none)");
+}
+
+static void expect_same_texts(const Metadata *a, const Metadata *b) {
+    size_t count, back_count;
+    const Text *texts = metadata_texts(a, &count), *back = metadata_texts(b, &back_count);
+    CHECK(count == back_count, "%zu texts came back as %zu", count, back_count);
+    for (size_t i = 0; i < count; i++) {
+        expect_same_string(texts[i].key, back[i].key);
+        expect_same_string(texts[i].value, back[i].value);
+        expect_same_string(texts[i].language, back[i].language);
+        expect_same_string(texts[i].translated_key, back[i].translated_key);
+    }
+}
+
+static Metadata full_metadata(void) {
+    Metadata metadata = {.gamma = 45455,
+                         .has_primaries = true,
+                         .has_srgb = true,
+                         .srgb_intent = 1,
+                         .has_cicp = true,
+                         .primaries = {31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000},
+                         .cicp = {1, 13, 0, 1}};
+    metadata_set_resolution(&metadata, 11811, 2835, PER_METRE);
+    static char long_latin1[3000], long_greek[3000];
+    for (size_t i = 0; i + 2 < sizeof long_latin1; i += 2) strcpy(long_latin1 + i, "é"), strcpy(long_greek + i, "λ");
+    const Text texts[] = {{"Title", "plain\ntext", NULL, NULL},    {"Légende", "café", NULL, NULL},
+                          {"Author", "Ελένη", "el", "Συγγραφέας"}, {"Source", "a\ttab", NULL, NULL},
+                          {"Comment", long_latin1, NULL, NULL},    {"Warning", long_greek, NULL, NULL}};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        CHECK(metadata_add_text(&metadata, &texts[i], &error), "%s", error.text);
+    return metadata;
+}
+
+static void expect_bytes(const Buffer *file, const char *bytes, size_t size) {
+    CHECK(memmem(file->data, file->size, bytes, size), "no \"%s\" in the file", bytes);
+}
+
+static void test_metadata(void) {
+    Metadata metadata = full_metadata();
+    Picture picture = paint((Shape){5, 5, 3, 255, false}), back;
+    Buffer file = encode(&picture, &metadata, false, 5);
+    CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back), "libpng objects");
+    expect_bytes(&file, "pHYs\0\0\x2E\x23\0\0\x0B\x13\1", 13);
+    expect_bytes(&file, "tEXtL\xE9gende\0caf\xE9", 16);
+    expect_bytes(&file, "zTXtComment\0\0", 13);
+    expect_bytes(&file, "iTXtWarning\0\1\0\0\0", 16);
+
+    Input input = input_from_memory(file.data, file.size);
+    Reader *reader = reader_open(&input, &(ReadOptions){.max_pixels = 25}, &error);
+    CHECK(reader, "%s", error.text);
+    const Metadata *read = &reader->metadata;
+    CHECK(read->x_dpi == metadata.x_dpi && read->y_dpi == metadata.y_dpi && !read->aspect_only, "pHYs");
+    CHECK(read->gamma == metadata.gamma && read->has_srgb && read->srgb_intent == metadata.srgb_intent, "gAMA, sRGB");
+    CHECK(read->has_primaries && !memcmp(read->primaries, metadata.primaries, sizeof metadata.primaries), "cHRM");
+    CHECK(read->has_cicp && !memcmp(read->cicp, metadata.cicp, sizeof metadata.cicp), "cICP");
+    expect_same_texts(&metadata, read);
+    reader_close(reader);
+    metadata_free(&metadata);
+    buffer_free(&file);
+    free(picture.pixels), free(back.pixels);
+}
+
+int main(int count, char **arguments) {
+    seed = (uint64_t)setting("SEED", 1);
+    CHECK(count == 2, "which test?");
+    bool forms = !strcmp(arguments[1], "forms");
+    CHECK(forms || !strcmp(arguments[1], "metadata"), "no such test");
+    (forms ? test_forms : test_metadata)();
+    return 0;
+}
