@@ -53,6 +53,10 @@ PORTABLE int colour_channels(const Shape *shape) {
     return shape->channels < 3 ? 1 : 3;
 }
 
+PORTABLE bool same_shape(const Shape *a, const Shape *b) {
+    return a->width == b->width && a->height == b->height && a->channels == b->channels && a->maxval == b->maxval;
+}
+
 PORTABLE Rows all_rows(const Shape *shape) {
     Rows rows = {0, shape->height};
     return rows;

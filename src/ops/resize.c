@@ -72,10 +72,6 @@ static int64_t side_after_area(const Value *filter, int64_t from, int64_t to) {
     return filter->number == NEAREST ? from : min64(from, to * MAX_FILTERED_REDUCTION);
 }
 
-static bool same_size(const Shape *a, const Shape *b) {
-    return a->width == b->width && a->height == b->height;
-}
-
 static bool lower(Chain *chain, const Value *values, Error *error) {
     Filter filter = values[FILTER].given ? (Filter)values[FILTER].number : LANCZOS;
     if (filter != NEAREST) chain->out = chain_shaded(chain);
@@ -87,13 +83,13 @@ static bool lower(Chain *chain, const Value *values, Error *error) {
 
     middle.width = side_after_area(&values[FILTER], in.width, out.width);
     middle.height = side_after_area(&values[FILTER], in.height, out.height);
-    if (!same_size(&in, &middle)) {
+    if (!same_shape(&in, &middle)) {
         /* The area mean adds up colour times alpha over all of the image's area in 64 bits. */
         if (has_alpha(&in) && sample_bytes(&in) == 2 && in.width * in.height > (int64_t)1 << 32)
             return FAIL(error, "a 16-bit image with alpha of more than 2^32 pixels cannot be resized by area");
         chain_add(chain, STAGE_AREA, middle);
     }
-    if (same_size(&middle, &out)) return true;
+    if (same_shape(&middle, &out)) return true;
     Stage *stage = chain_add(chain, STAGE_RESAMPLE, out);
     return make_axis(chain, filter, middle.width, out.width, &stage->resample.across, error) &&
            make_axis(chain, filter, middle.height, out.height, &stage->resample.down, error);

@@ -1,0 +1,12 @@
+#include "batch/batch.h"
+
+void batch_prepare(Batch *batch) {
+    batch->total = batch->next = batch->finished = batch->failed = 0;
+    for (size_t i = 0; i < plan_count(batch->plan); i++) batch->total += plan_includes(batch->plan, i);
+}
+
+bool batch_take(Batch *batch, size_t *index) {
+    while ((*index = batch->next++) < plan_count(batch->plan))
+        if (plan_includes(batch->plan, *index)) return true;
+    return false;
+}

@@ -1,0 +1,35 @@
+/* A run over a plan: one queue of files that the CPU's workers and the GPU's lane both draw from. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "batch/pass.h"
+#include "batch/target.h"
+
+/* How one input ended. */
+typedef struct {
+    const char *input;
+    const char *output; /* NULL if it has none */
+    Status status;
+    const char *cause; /* of failing or skipping */
+    Timings timings;
+    double seconds;
+} Outcome;
+
+typedef struct {
+    const Request *request;
+    Plan *plan;
+    void (*report)(const Outcome *outcome); /* from any thread, once for each input */
+    void (*warn)(const char *message);      /* for what is no input's fault */
+
+    size_t total;            /* of inputs to report */
+    _Atomic size_t next;     /* the queue: the first entry that nobody has taken */
+    _Atomic size_t finished; /* of `total` */
+    _Atomic size_t failed;
+} Batch;
+
+/* Sets the fields below `warn`. */
+void batch_prepare(Batch *batch);
+
+/* Takes the index of an entry from the queue; false once it is empty. */
+bool batch_take(Batch *batch, size_t *index);

@@ -1,0 +1,91 @@
+#include "batch/frames.h"
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "base/ordered.h"
+#include "base/pool.h"
+#include "batch/page.h"
+
+enum { LARGEST_FRAME = 32 << 20 };
+
+typedef struct {
+    Job *job;
+    Document *document;
+    Writer *writer;
+    bool more;
+} Stream;
+
+typedef struct {
+    Chain chain;
+    Buffer in_buffer, out_buffer;
+    Band in, out;
+    Timings timings;
+} Frame;
+
+/* Every thread holds a frame and its result. They may have half of the budget; the rest is for their bands. */
+static bool small_enough(const Shape *shape) {
+    return (int64_t)image_bytes(shape) <= min64(LARGEST_FRAME, budget_size() / 4 / pool_size());
+}
+
+bool frames_apply(const Job *job, const Document *document) {
+    if (!format_info(job->format)->any_maxval || job->batch->request->verify || pool_size() == 1) return false;
+    Chain chain;
+    Error found_again_later;
+    bool apply = job_lower(job, &document->reader->shape, &chain, &found_again_later) && small_enough(&chain.in) &&
+                 small_enough(&chain.out);
+    chain_free(&chain);
+    return apply;
+}
+
+static bool take_frame(void *context, void *slot, int64_t index, bool *found, Error *error) {
+    Stream *stream = context;
+    Frame *frame = slot;
+    if (index && !document_next(stream->document, &stream->more, error)) return false;
+    const Shape *shape = &stream->document->reader->shape;
+    *found = stream->more && (same_shape(shape, &frame->chain.in) || frames_apply(stream->job, stream->document));
+    if (!*found) return true;
+    chain_free(&frame->chain);
+    double start = trace_timed("decode");
+    bool ok = job_lower(stream->job, shape, &frame->chain, error) &&
+              document_load(stream->document, &frame->in_buffer, &frame->in, error);
+    frame->timings = (Timings){.decode = trace_elapsed(start)};
+    return ok;
+}
+
+static bool work_frame(void *context, void *slot, Error *error) {
+    Frame *frame = slot;
+    const Shape *shape = &frame->chain.out;
+    Crew crew = {((Stream *)context)->job->batch->request->device, 1, &frame->timings, NULL};
+    return buffer_band(&frame->out_buffer, shape, all_rows(shape), &frame->out, error) &&
+           page_from_pixels(&frame->in, &frame->chain, &(Sink){.pixels = &frame->out}, &crew, error);
+}
+
+static bool put_frame(void *context, void *slot, Error *error) {
+    static const Metadata none;
+    Stream *stream = context;
+    Frame *frame = slot;
+    Pass pass = {.source.pixels = &frame->out,
+                 .in = frame->chain.out,
+                 .out = frame->chain.out,
+                 .sink = {.writer = stream->writer, .metadata = &none},
+                 .crew = {DEVICE_CPU, 1, &frame->timings, NULL}};
+    bool ok = pass_run(&pass, error);
+    timings_add(&stream->job->timings, &frame->timings);
+    return ok;
+}
+
+static void release_frame(void *context, void *slot) {
+    (void)context;
+    Frame *frame = slot;
+    chain_free(&frame->chain);
+    buffer_free(&frame->in_buffer);
+    buffer_free(&frame->out_buffer);
+}
+
+bool frames_run(Job *job, Document *document, Writer *writer, bool *more, Error *error) {
+    static const Ordered steps = {sizeof(Frame), NULL, take_frame, work_frame, put_frame, release_frame};
+    Stream stream = {job, document, writer, true};
+    bool ok = ordered_run(&steps, &stream, pool_size() - 1, error);
+    *more = stream.more;
+    return ok;
+}

@@ -1,0 +1,63 @@
+/* The command line, parsed. */
+#pragma once
+
+#include "batch/request.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* The options that belong to no op. Those from OPTION_OUTPUT on are only for commands that write images. */
+typedef enum {
+    OPTION_RECURSIVE,
+    OPTION_FILES_FROM,
+    OPTION_NULL,
+    OPTION_SHARD,
+    OPTION_DEVICE,
+    OPTION_JOBS,
+    OPTION_MEMORY,
+    OPTION_MAX_PIXELS,
+    OPTION_VERIFY,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COMPLETIONS,
+    OPTION_OUTPUT,
+    OPTION_SUFFIX,
+    OPTION_FORMAT,
+    OPTION_DEPTH,
+    OPTION_COMPRESSION,
+    OPTION_QUALITY,
+    OPTION_STRIP,
+    OPTION_BACKGROUND,
+    OPTION_FORCE,
+    OPTION_SKIP_EXISTING,
+    OPTION_IN_PLACE,
+    OPTION_DRY_RUN,
+    OPTION_BENCH,
+    OPTION_COUNT
+} Option;
+
+extern const Param options[OPTION_COUNT];
+
+typedef struct {
+    Value values[OPTION_COUNT];
+    Request request; /* command_parse fills its recipe's steps and its inputs, and command_interpret the rest */
+    char suffix[MAX_STEPS * 16];
+} Command;
+
+/* Commands that write no image. They are described like ops, but have no `lower`. */
+extern const Op tool_info, tool_compare;
+
+/* The ops and then the tools; NULL after the last. */
+const Op *command_at(int index);
+
+/* Moves the inputs to the front of argv. */
+bool command_parse(Command *command, int argc, char **argv, Error *error);
+
+/* Checks that the options go together. */
+bool command_interpret(Command *command, Error *error);
+
+/* These run an interpreted command and return the exit status. */
+int run_info(const Command *command);
+int run_compare(const Command *command);
+int run_bench(const Command *command);
+int run_recipe(const Command *command);

@@ -1,0 +1,63 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/budget.h"
+#include "base/machine.h"
+#include "base/pool.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/watcher.h"
+
+static const Op *last_op(const Command *command) {
+    const Recipe *recipe = &command->request.recipe;
+    return recipe->count ? recipe->steps[recipe->count - 1].op : NULL;
+}
+
+static int usage_error(const Command *command, const Error *error) {
+    const Op *op = last_op(command);
+    complain(NULL, error->text);
+    fprintf(stderr, "See gpuimg %s%s--help.\n", op ? op->name : "", op ? " " : "");
+    return EXIT_USAGE;
+}
+
+/* Returns false if the command asks for none of these. */
+static bool describe(const Command *command) {
+    const Value *values = command->values;
+    if (values[OPTION_HELP].given)
+        print_help(last_op(command));
+    else if (values[OPTION_VERSION].given)
+        puts("gpuimg " GPUIMG_VERSION);
+    else if (values[OPTION_COMPLETIONS].given)
+        print_completions((Shell)values[OPTION_COMPLETIONS].number);
+    else
+        return false;
+    return true;
+}
+
+static int run(const Command *command) {
+    const Value *jobs = &command->values[OPTION_JOBS], *memory = &command->values[OPTION_MEMORY];
+    memory_keep_freed();
+    pool_set_size(jobs->given ? (int)jobs->number : usable_cores());
+    budget_set(memory->given ? (int64_t)memory->number : usable_memory() / 2);
+    if (last_op(command) == &tool_info) return run_info(command);
+    if (last_op(command) == &tool_compare) return run_compare(command);
+    watcher_start();
+    return command->values[OPTION_BENCH].given ? run_bench(command) : run_recipe(command);
+}
+
+int main(int argc, char **argv) {
+    static Command command;
+    static char messages[BUFSIZ];
+    Error error;
+    int status = EXIT_SUCCESS;
+    setvbuf(stderr, messages, _IOLBF, sizeof messages); /* whole lines, for logs that several runs share */
+    if (!command_parse(&command, argc, argv, &error)) return usage_error(&command, &error);
+    if (!describe(&command)) {
+        if (!command_interpret(&command, &error)) return usage_error(&command, &error);
+        status = run(&command);
+    }
+    fflush(stdout);
+    watcher_check_pipe();
+    return console_finish() ? status : last_op(&command) == &tool_compare ? EXIT_USAGE : EXIT_FAILURE;
+}
