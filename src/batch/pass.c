@@ -10,6 +10,9 @@
 #include "base/ordered.h"
 #include "batch/schedule.h"
 
+/* Every band is compressed afresh, which costs a little size. */
+enum { SMALL_FILE_BAND_BYTES = 4 << 20 };
+
 typedef struct {
     const Pass *pass;
     Banding banding;
@@ -30,9 +33,10 @@ typedef struct {
 
 Banding pass_banding(const Pass *pass) {
     const Crew *crew = &pass->crew;
-    bool whole = crew->device == DEVICE_REFERENCE || crew->times;
-    return choose_banding(pass->stages, pass->count, &pass->in, &pass->out,
-                          whole ? INT64_MAX : schedule_band_bytes(crew->device), crew->threads);
+    int64_t bytes = schedule_band_bytes(crew->device);
+    if (pass->sink.writer && pass->sink.writer->options.small) bytes = max64(bytes, SMALL_FILE_BAND_BYTES);
+    if (crew->device == DEVICE_REFERENCE || crew->times) bytes = INT64_MAX;
+    return choose_banding(pass->stages, pass->count, &pass->in, &pass->out, bytes, crew->threads);
 }
 
 static Rows result_rows(const Flow *flow, int64_t index) {

@@ -2,6 +2,7 @@
  * and the narrower range of samples is scaled to the wider. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
