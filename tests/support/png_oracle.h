@@ -1,9 +1,10 @@
-/* What the PNG tests share: whole pictures through libpng, and through our reader. */
+/* What the PNG tests share: whole pictures through libpng, and through our own codec. */
 #pragma once
 
 #include <png.h>
 
 #include "codec/reader.h"
+#include "codec/writer.h"
 
 /* Rows without gaps. Release `pixels` with free(). */
 typedef struct {
@@ -18,7 +19,10 @@ bool oracle_decode(Bytes file, bool strict, Picture *picture);
 png_structp oracle_writer(Buffer *file);
 
 /* Through our reader, in bands of random heights. */
-bool picture_decode(Bytes file, bool reference, uint64_t *random, Picture *picture, Error *error);
+bool picture_decode(Bytes file, const ReadOptions *options, uint64_t *random, Picture *picture, Error *error);
+
+/* Through our writer. An error ends the test. */
+Buffer picture_encode(const Picture *picture, const Metadata *metadata, const WriteOptions *options, int64_t band_rows);
 
 bool pictures_equal(const Picture *a, const Picture *b);
 

@@ -24,12 +24,16 @@ static Bytes bytes_of(const Buffer *file) {
     return (Bytes){file->data, file->size};
 }
 
+static bool decode(const Buffer *file, bool reference, Picture *picture) {
+    return picture_decode(bytes_of(file), &(ReadOptions){.max_pixels = UINT32_MAX, .reference = reference}, &seed,
+                          picture, &error);
+}
+
 static void expect_libpng_pixels(const Buffer *file, const char *name) {
     Picture wanted, got;
     CHECK(oracle_decode(bytes_of(file), false, &wanted), "libpng refuses %s", name);
     for (int reference = 0; reference < 2; reference++) {
-        CHECK(picture_decode(bytes_of(file), reference, &seed, &got, &error), "%s, path %d: %s", name, reference,
-              error.text);
+        CHECK(decode(file, reference, &got), "%s, path %d: %s", name, reference, error.text);
         CHECK(pictures_equal(&wanted, &got), "%s, path %d, with %s", name, reference, getenv("GPUIMG_ISA"));
         free(got.pixels);
     }
@@ -39,8 +43,7 @@ static void expect_libpng_pixels(const Buffer *file, const char *name) {
 static void expect_refusal(const Buffer *file, const char *cause) {
     for (int reference = 0; reference < 2; reference++) {
         Picture got;
-        CHECK(!picture_decode(bytes_of(file), reference, &seed, &got, &error), "no \"%s\" on path %d", cause,
-              reference);
+        CHECK(!decode(file, reference, &got), "no \"%s\" on path %d", cause, reference);
         CHECK(reference || strstr(error.text, cause), "\"%s\" instead of \"%s\"", error.text, cause);
         free(got.pixels);
     }

@@ -3,7 +3,6 @@
  *     png_write metadata    what we write is what libpng and our reader find */
 #include <string.h>
 
-#include "codec/writer.h"
 #include "tests/support/png_oracle.h"
 #include "tests/unit/check.h"
 
@@ -12,28 +11,6 @@ static Error error;
 
 static int pick(int low, int high) {
     return (int)random_between(&seed, low, high);
-}
-
-static Buffer encode(const Picture *picture, const Metadata *metadata, bool small, int64_t band_rows) {
-    const Shape *shape = &picture->shape;
-    Output output = output_to_memory();
-    Writer *writer = writer_open(&output, FORMAT_PNG, &(WriteOptions){.small = small}, &error);
-    CHECK(writer && writer_page(writer, &(Page){*shape, metadata, band_rows}, &error), "%s", error.text);
-    Piece piece = {0};
-    for (int64_t top = 0; top < shape->height; top += band_rows) {
-        Buffer memory = {0};
-        Band band;
-        CHECK(buffer_band(&memory, shape, (Rows){top, min64(top + band_rows, shape->height)}, &band, &error), "%s",
-              error.text);
-        band_copy(shape, &(Band){picture->pixels, row_bytes(shape), all_rows(shape)}, &band);
-        CHECK(writer_encode(writer, &band, &piece, &error) && writer_put(writer, &band, &piece, &error), "%s",
-              error.text);
-        buffer_free(&memory);
-    }
-    CHECK(writer_finish(writer, &error), "%s", error.text);
-    writer_close(writer);
-    piece_free(&piece);
-    return output.memory;
 }
 
 static Picture paint(Shape shape) {
@@ -48,7 +25,7 @@ static Picture paint(Shape shape) {
 static void expect_round_trip(Shape shape, bool small, int64_t band_rows) {
     choose_isa(&seed);
     Picture picture = paint(shape), back;
-    Buffer file = encode(&picture, NULL, small, band_rows);
+    Buffer file = picture_encode(&picture, NULL, &(WriteOptions){.small = small}, band_rows);
     CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back) && pictures_equal(&picture, &back),
           "%lldx%lldx%d to %u, small %d, bands of %lld, %s", (long long)shape.width, (long long)shape.height,
           shape.channels, shape.maxval, small, (long long)band_rows, getenv("GPUIMG_ISA"));
@@ -113,7 +90,7 @@ static void expect_bytes(const Buffer *file, const char *bytes, size_t size) {
 static void test_metadata(void) {
     Metadata metadata = full_metadata();
     Picture picture = paint((Shape){5, 5, 3, 255, false}), back;
-    Buffer file = encode(&picture, &metadata, false, 5);
+    Buffer file = picture_encode(&picture, &metadata, &(WriteOptions){0}, 5);
     CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back), "libpng objects");
     expect_bytes(&file, "pHYs\0\0\x2E\x23\0\0\x0B\x13\1", 13);
     expect_bytes(&file, "tEXtL\xE9gende\0caf\xE9", 16);

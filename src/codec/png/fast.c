@@ -11,7 +11,7 @@ enum {
 };
 
 /* ISA-L takes every match that it finds, those that cost more than their literals too. */
-#define WORTHWHILE_SAVING 0.10
+#define WORTHWHILE_SAVING 0.125
 
 /* Paeth wins on nearly everything but noise, where Average does. */
 static PngFilter choose_predictor(const Segment *segment) {
@@ -49,16 +49,36 @@ static bool deflate_with_matches(const Segment *segment, Buffer *out, Error *err
     return status == COMP_OK || FAIL(error, "ISA-L cannot deflate (status %d)", status);
 }
 
+/* Replaces what `out` holds from `start` on, if matches make it smaller. Where nearly all is flat, as in screenshots,
+ * the rest is mostly text, and a glyph repeats its pixels more faithfully than their differences. */
+static bool try_matches(const Segment *segment, const RunBlock *block, PngFilter predictor, Buffer *out, size_t start,
+                        Error *error) {
+    bool flat = !segment->packed && block->literals < block->data.size / 4;
+    if (flat) png_filter_rows(segment, FILTER_NONE);
+    size_t middle = out->size;
+    if (!deflate_with_matches(segment, out, error)) return false;
+    size_t size = out->size - middle;
+    if (size < middle - start) {
+        memcpy(out->data + start, out->data + middle, size);
+        out->size = start + size;
+    } else {
+        if (flat) png_filter_rows(segment, predictor);
+        out->size = middle;
+    }
+    return true;
+}
+
 bool png_code_fast(const Segment *segment, Buffer *out, Error *error) {
     Bytes data = {segment->filtered, png_filtered_bytes(segment)};
-    png_filter_rows(segment, choose_predictor(segment));
+    PngFilter predictor = choose_predictor(segment);
+    png_filter_rows(segment, predictor);
     if (data.size < FEWEST_BYTES || data.size > RUNS_MOST_BYTES) return deflate_with_matches(segment, out, error);
-    RunBlock block;
-    block.runs = (Buffer){0};
-    bool coded = png_runs_plan(&block, data, segment->last, error);
-    if (coded)
-        coded = png_runs_match_saving(&block) < WORTHWHILE_SAVING ? png_runs_write(&block, segment->loops, out, error)
-                                                                  : deflate_with_matches(segment, out, error);
+    size_t start = out->size;
+    RunBlock block = {0};
+    bool coded = png_runs_plan(&block, segment->loops, data, segment->last, error) &&
+                 png_runs_write(&block, segment->loops, out, error) &&
+                 (png_runs_match_saving(&block) < WORTHWHILE_SAVING ||
+                  try_matches(segment, &block, predictor, out, start, error));
     buffer_free(&block.runs);
     return coded;
 }

@@ -1,42 +1,11 @@
 #include "codec/png/runs.h"
 
 enum {
-    WORD = 8,
-    SHORTEST_RUN = 16,       /* shorter ones save under 1% more, and break up the literals */
-    SAMPLE_BYTES = 12 << 10, /* of literals are counted, which fits a code to within about 0.3% */
+    SAMPLE_BYTES = 6 << 10, /* literals are counted, up to twice this, which fits a code to within about 0.5% */
     SAMPLE_PIECE = 64,
 };
 
-typedef struct {
-    uint32_t start, end; /* the byte before `start` is a zero too, and the run copies it */
-} Run;
-
-static inline uint64_t word_at(const uint8_t *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, WORD);
-    return le64toh(word);
-}
-
-static size_t zeros_end(Bytes data, size_t at) {
-    while (at < data.size && !word_at(data.data + at)) at += WORD;
-    if (at < data.size) at += (size_t)__builtin_ctzll(word_at(data.data + at)) / 8;
-    return at < data.size ? at : data.size;
-}
-
-/* Looks only at every other word, which finds every run of 23 zeros or more. An empty run closes the list. */
-static size_t find_runs(Bytes data, Run *runs) {
-    size_t count = 0;
-    for (size_t at = 0; at + WORD <= data.size; at += 2 * WORD) {
-        if (__builtin_expect(word_at(data.data + at) != 0, 1)) continue;
-        size_t start = at, end = zeros_end(data, at);
-        while (start && !data.data[start - 1]) start--;
-        if (end - start > SHORTEST_RUN) runs[count++] = (Run){(uint32_t)start + 1, (uint32_t)end};
-        at = end - WORD;
-    }
-    runs[count++] = (Run){(uint32_t)data.size, (uint32_t)data.size};
-    return count;
-}
-
+/* The list ends with an empty run at the end of the data. */
 static const Run *runs_of(const RunBlock *block, const Run **end) {
     *end = (const Run *)(block->runs.data + block->runs.size);
     return (const Run *)block->runs.data;
@@ -74,11 +43,14 @@ static void count_literals(const RunBlock *block, uint32_t *counts) {
     for (int byte = 0; byte < 256; byte++) counts[byte] = (seen[0][byte] + seen[1][byte]) * (uint32_t)every + 1;
 }
 
-bool png_runs_plan(RunBlock *block, Bytes data, bool last, Error *error) {
+bool png_runs_plan(RunBlock *block, const EncodeLoops *loops, Bytes data, bool last, Error *error) {
     block->data = data;
     block->runs.size = 0;
     if (!buffer_reserve(&block->runs, (data.size / SHORTEST_RUN + 1) * sizeof(Run), error)) return false;
-    block->runs.size = find_runs(data, (Run *)block->runs.data) * sizeof(Run);
+    Run *runs = (Run *)block->runs.data;
+    size_t count = loops->runs(data.data, data.size, runs);
+    runs[count++] = (Run){(uint32_t)data.size, (uint32_t)data.size};
+    block->runs.size = count * sizeof(Run);
     uint32_t counts[BLOCK_SYMBOLS] = {[END_OF_BLOCK] = 1};
     block->literals = data.size - count_matches(block, counts);
     count_literals(block, counts);
@@ -107,14 +79,18 @@ static void put_run(BitWriter *writer, const BlockCode *code, const Run *run) {
 
 bool png_runs_write(const RunBlock *block, const EncodeLoops *loops, Buffer *out, Error *error) {
     const BlockCode *code = &block->code;
-    if (!buffer_reserve(out, block->data.size * LONGEST_LITERAL / 8 + sizeof code->header + 4 * WORD, error))
+    if (!buffer_reserve(out, block->data.size * LONGEST_LITERAL / 8 + sizeof code->header + 4 * sizeof(uint64_t),
+                        error))
         return false;
     BitWriter writer = {out->data + out->size, 0, 0};
     for (uint32_t done = 0; done < code->header_bits; done += 32)
         put_bits(&writer, code->header[done / 32], (uint64_t)min64(code->header_bits - done, 32));
+    LiteralCode literals = {.codes = code->codes, .lengths = code->lengths};
+    for (int byte = 0; byte < 256; byte++)
+        literals.marked[byte] = (uint16_t)(code->codes[byte] | 1 << code->lengths[byte]);
     size_t at = 0;
     for (const Run *end, *run = runs_of(block, &end); run < end; at = run++->end) {
-        loops->literals(&writer, code->codes, code->lengths, block->data.data + at, run->start - at);
+        loops->literals(&writer, &literals, block->data.data + at, run->start - at);
         put_run(&writer, code, run);
     }
     put_symbol(&writer, code, END_OF_BLOCK);
@@ -130,7 +106,6 @@ enum {
     PROBE_SHARE = 32,      /* one literal in this many is searched, */
     LEAST_PROBE = 2 << 10, /* but no fewer than this */
     PROBE_HASH_BITS = 12,
-    PROBE_MATCH = 4,
     MATCH_BITS = 9, /* about what a match takes beyond the logarithm of its distance */
 };
 
@@ -144,16 +119,16 @@ typedef struct {
 static void probe_literals(Probe *probe, size_t at, size_t end) {
     const uint8_t *bytes = probe->bytes;
     for (size_t i = at; i < end; i++) probe->bits += probe->lengths[bytes[i]];
-    for (; at + PROBE_MATCH <= end; at++) {
-        uint32_t word = (uint32_t)word_at(bytes + at),
-                 *latest = &probe->latest[word * 0x9E3779B1u >> (32 - PROBE_HASH_BITS)];
+    for (; at < end; at++) {
+        uint32_t key = (uint32_t)word_at(bytes + at),
+                 *latest = &probe->latest[key * 0x9E3779B1u >> (32 - PROBE_HASH_BITS)];
         size_t from = *latest, length = 0;
         *latest = (uint32_t)at;
-        if ((uint32_t)word_at(bytes + from) != word || at - from - 1 >= MAX_DISTANCE) continue;
+        if ((uint32_t)word_at(bytes + from) != key || at - from - 1 >= MAX_DISTANCE) continue;
         int saved = -MATCH_BITS - top_bit((uint32_t)(at - from));
         for (; at + length < end && bytes[from + length] == bytes[at + length]; length++)
             saved += probe->lengths[bytes[at + length]];
-        if (saved > 0) probe->saved += saved;
+        probe->saved += max64(saved, 0);
         at += length - 1;
     }
 }

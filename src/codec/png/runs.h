@@ -16,7 +16,7 @@ typedef struct {
 } RunBlock;
 
 /* `data` has ENCODE_BLOCK of slack. The caller frees `runs`, also after a failure. */
-bool png_runs_plan(RunBlock *block, Bytes data, bool last, Error *error);
+bool png_runs_plan(RunBlock *block, const EncodeLoops *loops, Bytes data, bool last, Error *error);
 
 /* Appends the block and, unless it is the last, an empty one that ends on a byte. */
 bool png_runs_write(const RunBlock *block, const EncodeLoops *loops, Buffer *out, Error *error);

@@ -2,9 +2,10 @@
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 
-enum { FETCH_BYTES = 256 << 10, ZLIB_HEADER_BYTES = 2 };
+enum { FETCH_BYTES = 256 << 10, ZLIB_HEADER_BYTES = 2, ADLER_BYTES = 4 };
 
 struct PngStream {
     Input *input;
@@ -12,6 +13,7 @@ struct PngStream {
     int64_t offset;            /* of the next byte in the file */
     int64_t fetched;           /* the input is likely to have all before this offset at hand */
     uint32_t crc;              /* of the present chunk so far */
+    uint32_t adler;            /* ours, as libdeflate sums several times as fast as ISA-L */
     struct inflate_state inflate;
 };
 
@@ -46,15 +48,21 @@ static bool ends_early(Error *error) {
     return FAIL(error, "damaged PNG: the image data ends too soon");
 }
 
-static bool check_zlib_header(PngStream *stream, Error *error) {
-    unsigned header = 0;
-    for (int i = 0; i < ZLIB_HEADER_BYTES; i++) {
+/* Shifts `count` more bytes into a big-endian number. */
+static bool take_number(PngStream *stream, int count, uint32_t *number, Error *error) {
+    for (int i = 0; i < count; i++) {
         Bytes bytes;
         if (!peek(stream, &bytes, error)) return false;
         if (!bytes.size) return ends_early(error);
-        header = header << 8 | bytes.data[0];
+        *number = *number << 8 | bytes.data[0];
         advance(stream, bytes.data, 1);
     }
+    return true;
+}
+
+static bool check_zlib_header(PngStream *stream, Error *error) {
+    uint32_t header = 0;
+    if (!take_number(stream, ZLIB_HEADER_BYTES, &header, error)) return false;
     /* Deflate, a window of 32 KiB at most, no dictionary, and the check bits. */
     return ((header & 0x8F20) == 0x0800 && header % 31 == 0) || FAIL(error, "damaged PNG: wrong zlib header");
 }
@@ -67,9 +75,9 @@ PngStream *png_stream_open(Input *input, const PngFile *file, Error *error) {
     stream->input = input;
     stream->end = spans + count;
     stream->fetched = 0;
+    stream->adler = 1;
     enter_chunk(stream, spans);
     isal_inflate_init(&stream->inflate);
-    stream->inflate.crc_flag = ISAL_ZLIB_NO_HDR_VER;
     if (check_zlib_header(stream, error)) return stream;
     free(stream);
     return NULL;
@@ -85,12 +93,12 @@ static bool fill(PngStream *stream, uint8_t *to, size_t room, Error *error) {
         if (!peek(stream, &bytes, error)) return false;
         inflate->next_in = (uint8_t *)bytes.data;
         inflate->avail_in = (uint32_t)bytes.size;
-        int status = isal_inflate(inflate);
-        if (status == ISAL_INCORRECT_CHECKSUM) return FAIL(error, "damaged PNG: wrong Adler sum of the image data");
-        if (status != ISAL_DECOMP_OK) return FAIL(error, "damaged PNG: the image data cannot be inflated");
+        if (isal_inflate(inflate) != ISAL_DECOMP_OK)
+            return FAIL(error, "damaged PNG: the image data cannot be inflated");
         advance(stream, bytes.data, bytes.size - inflate->avail_in);
         if (!bytes.size && inflate->avail_out && inflate->block_state != ISAL_BLOCK_FINISH) return ends_early(error);
     }
+    stream->adler = libdeflate_adler32(stream->adler, to, room - inflate->avail_out);
     return true;
 }
 
@@ -98,10 +106,22 @@ bool png_stream_read(PngStream *stream, uint8_t *to, size_t size, Error *error) 
     return fill(stream, to, size, error) && (!stream->inflate.avail_out || ends_early(error));
 }
 
+/* The sum starts at the byte after the last block, and ISA-L may have read some or all of it ahead. */
+static bool check_adler(PngStream *stream, Error *error) {
+    const struct inflate_state *inflate = &stream->inflate;
+    uint64_t ahead = inflate->read_in >> inflate->read_in_length % 8;
+    int held = (int)min64(inflate->read_in_length / 8, ADLER_BYTES);
+    uint32_t sum = 0;
+    for (int i = 0; i < held; i++) sum = sum << 8 | (uint8_t)(ahead >> 8 * i);
+    return take_number(stream, ADLER_BYTES - held, &sum, error) &&
+           (sum == stream->adler || FAIL(error, "damaged PNG: wrong Adler sum of the image data"));
+}
+
 bool png_stream_finish(PngStream *stream, Error *error) {
     uint8_t surplus[32 << 10];
     while (stream->inflate.block_state != ISAL_BLOCK_FINISH)
         if (!fill(stream, surplus, sizeof surplus, error)) return false;
+    if (!check_adler(stream, error)) return false;
     for (Bytes bytes = {NULL, 1}; bytes.size; advance(stream, bytes.data, bytes.size))
         if (!peek(stream, &bytes, error)) return false;
     return true;

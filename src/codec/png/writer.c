@@ -30,10 +30,10 @@ static bool png_page(Writer *writer, Error *error) {
     return png_emit_head(&png->pending, &writer->page, error);
 }
 
-static void store_row(const Shape *shape, const uint8_t *row, uint8_t *stored) {
+static void store_row(const PngWriter *png, const uint8_t *row, uint8_t *stored) {
+    const Shape *shape = &png->writer.page.shape;
     if (shape->bilevel) {
-        bits_pack_black(stored, row, shape->width);
-        for (int64_t i = 0, count = divide_up(shape->width, 8); i < count; i++) stored[i] = ~stored[i];
+        png->loops->pack(row, (size_t)shape->width, stored);
     } else {
         memcpy(stored, row, row_bytes(shape));
         samples_swap_big_endian((uint16_t *)stored, shape->width * shape->channels);
@@ -58,7 +58,7 @@ static bool make_segment(const PngWriter *png, const Band *band, Buffer *scratch
     segment->rows = stored;
     segment->stride = segment->bytes;
     for (int64_t y = band->rows.top; y < band->rows.bottom; y++, stored += segment->bytes)
-        store_row(shape, band_row(band, y), stored);
+        store_row(png, band_row(band, y), stored);
     return true;
 }
 
