@@ -2,6 +2,8 @@
 # make deps       installs what the build and the tests need, on Debian or Ubuntu
 # make demo       runs gpuimg on samples/
 # make test       runs the tests; those that need a GPU skip without one, and fail under test-gpu
+# make fuzz       fuzzes the decoders; make bench times the GPU's kernels beside NPP
+# make install    installs under $(DESTDIR)$(PREFIX); make deb and make dist pack that in $(BUILD)/
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -23,7 +25,8 @@ HOST_FLAGS = $(INCLUDES) $(WARNINGS) -ffp-contract=off -fno-math-errno -fno-trap
 COMPILE = $(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS := -lisal -ldeflate -lz -ljpeg -ltiff -lexif -lm
 
-ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+MACHINE := $(shell uname -m)
+ISAS := base $(if $(filter x86_64,$(MACHINE)),avx2 avx512)
 ISA_FLAGS_avx2 := -march=x86-64-v3
 ISA_FLAGS_avx512 := -march=x86-64-v4 -mprefer-vector-width=512
 
@@ -81,5 +84,5 @@ $(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tests/tests.mk tests/fuzz/fuzz.mk tests/bench/*.mk packaging/packaging.mk)
+include samples/samples.mk tests/tests.mk $(wildcard tests/fuzz/fuzz.mk tests/bench/*.mk) packaging/packaging.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,22 @@
+#!/bin/sh
+# deps.sh [ci]: installs the Debian or Ubuntu packages that are missing for the build and the tests; with "ci", also
+# those for the linters, the fuzzers and the tests of shell completion.
+set -eu
+
+packages="gcc g++ make libc6-dev libstb-dev libisal-dev libdeflate-dev zlib1g-dev libjpeg-dev libtiff-dev libexif-dev
+    bats libpng-dev netpbm imagemagick pngcheck libtiff-tools libjpeg-turbo-progs libimage-exiftool-perl jq parallel
+    time python3"
+[ "${1:-}" != ci ] || packages="$packages clang libclang-rt-dev clang-format clang-tidy shellcheck mandoc python3-venv
+    dpkg-dev git zsh fish"
+
+missing=
+for package in $packages; do
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -q
+# shellcheck disable=SC2086 # one word a package
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $missing
