@@ -57,14 +57,7 @@ static bool try_matches(const Segment *segment, const RunBlock *block, PngFilter
     if (flat) png_filter_rows(segment, FILTER_NONE);
     size_t middle = out->size;
     if (!deflate_with_matches(segment, out, error)) return false;
-    size_t size = out->size - middle;
-    if (size < middle - start) {
-        memcpy(out->data + start, out->data + middle, size);
-        out->size = start + size;
-    } else {
-        if (flat) png_filter_rows(segment, predictor);
-        out->size = middle;
-    }
+    if (!png_keep_shorter(out, start, middle) && flat) png_filter_rows(segment, predictor);
     return true;
 }
 

@@ -33,6 +33,15 @@ static inline void png_filter_rows(const Segment *segment, PngFilter filter) {
     for (int64_t y = 0; y < segment->count; y++) png_filter_row(segment, y, filter);
 }
 
+/* Of two codings, from `start` and from `middle` to the end, leaves the shorter. Returns whether that is the second. */
+static inline bool png_keep_shorter(Buffer *out, size_t start, size_t middle) {
+    size_t second = out->size - middle;
+    bool shorter = second < middle - start;
+    if (shorter) memcpy(out->data + start, out->data + middle, second);
+    out->size = shorter ? start + second : middle;
+    return shorter;
+}
+
 /* Appends the segment's deflate blocks, and leaves what they hold in `filtered`. */
 typedef bool SegmentCoder(const Segment *segment, Buffer *out, Error *error);
 

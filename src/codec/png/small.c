@@ -1,11 +1,14 @@
 #include <libdeflate.h>
-#include <stdlib.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include "codec/png/segment.h"
 
-enum { TRIAL_LEVEL = 4, FINAL_LEVEL = 9 };
+enum {
+    TRIAL_LEVEL = 3,
+    FINAL_LEVEL = 10, /* libdeflate's first that plans its matches ahead: 5% smaller than 9, in 1.4 times as long */
+    ZLIB_MEMORY_LEVEL = 8,
+};
 
 /* As libpng does, gives each row the filter that leaves its bytes nearest to 0. */
 static void filter_adaptively(const Segment *segment) {
@@ -70,17 +73,50 @@ static bool reopen_stream(Buffer *out, size_t from, Error *error) {
     return buffer_append(out, header_and_length + header_fits, sizeof header_and_length - header_fits, error);
 }
 
-bool png_code_small(const Segment *segment, Buffer *out, Error *error) {
+static bool choose_filter(const Segment *segment, Buffer *out, PngFilter *best, Error *error) {
     static const PngFilter candidates[] = {FILTER_NONE, FILTER_UP, FILTER_PAETH, FILTER_COUNT};
-    PngFilter best = FILTER_NONE;
-    size_t size = 0, least = SIZE_MAX, from = out->size;
-    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+    for (size_t i = 0, size, least = SIZE_MAX; i < COUNT_OF(candidates); i++) {
         apply(segment, candidates[i]);
         if (!compress_at(TRIAL_LEVEL, segment, out, &size, error)) return false;
-        if (size < least) least = size, best = candidates[i];
+        if (size < least) least = size, *best = candidates[i];
     }
-    apply(segment, best);
+    return true;
+}
+
+static bool code_with_libdeflate(const Segment *segment, PngFilter filter, Buffer *out, Error *error) {
+    size_t size, start = out->size;
+    apply(segment, filter);
     if (!compress_at(FINAL_LEVEL, segment, out, &size, error)) return false;
     out->size += size;
-    return segment->last || reopen_stream(out, from, error);
+    return segment->last || reopen_stream(out, start, error);
+}
+
+/* libpng's own settings, which beat libdeflate by a few percent on grain and on blank pages. */
+static bool code_as_libpng(const Segment *segment, Buffer *out, Error *error) {
+    enum { FLUSH_BYTES = 8 };
+    apply(segment, segment->packed ? FILTER_NONE : FILTER_COUNT);
+    z_stream stream = {.next_in = segment->filtered, .avail_in = (uInt)png_filtered_bytes(segment)};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, ZLIB_MEMORY_LEVEL,
+                     segment->packed ? Z_DEFAULT_STRATEGY : Z_FILTERED) != Z_OK)
+        return FAIL(error, "out of memory");
+    stream.avail_out = (uInt)deflateBound(&stream, stream.avail_in) + FLUSH_BYTES;
+    bool coded = buffer_reserve(out, stream.avail_out, error);
+    if (coded) {
+        stream.next_out = out->data + out->size;
+        int status = deflate(&stream, segment->last ? Z_FINISH : Z_SYNC_FLUSH);
+        coded = (status >= Z_OK && stream.avail_out) || FAIL(error, "zlib cannot deflate: %s", zError(status));
+        out->size += stream.total_out;
+    }
+    deflateEnd(&stream);
+    return coded;
+}
+
+bool png_code_small(const Segment *segment, Buffer *out, Error *error) {
+    PngFilter filter = FILTER_NONE;
+    size_t start = out->size;
+    if (!choose_filter(segment, out, &filter, error) || !code_with_libdeflate(segment, filter, out, error)) return false;
+    size_t middle = out->size;
+    if (!code_as_libpng(segment, out, error)) return false;
+    if (!png_keep_shorter(out, start, middle)) apply(segment, filter);
+    return true;
 }
