@@ -3,7 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "codec/png/chunk.h"
+#include "kernels/png/chunk.h"
 #include "tests/support/png_oracle.h"
 #include "tests/unit/check.h"
 

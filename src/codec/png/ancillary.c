@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/png/chunk.h"
+#include "kernels/png/chunk.h"
 
 enum {
     BUDGET = 32 << 20, /* bytes of one file's text and profile, once inflated */

@@ -1,8 +1,8 @@
 /* The chunks of a PNG file that is being written. Each function appends to a buffer. */
 #pragma once
 
-#include "codec/png/chunk.h"
 #include "codec/writer.h"
+#include "kernels/png/chunk.h"
 
 /* How we store a shape: never indexed or interlaced, and in one bit if bilevel. */
 PngHeader png_header_for(const Shape *shape);

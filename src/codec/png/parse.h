@@ -1,8 +1,8 @@
 /* A PNG file's chunks: everything but the pixels. */
 #pragma once
 
-#include "codec/png/chunk.h"
 #include "codec/reader.h"
+#include "kernels/png/chunk.h"
 
 /* The data of one IDAT chunk, which may be empty. Its type is the 4 bytes before, and its CRC the 4 after. */
 typedef struct {

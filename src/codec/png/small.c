@@ -114,7 +114,8 @@ static bool code_as_libpng(const Segment *segment, Buffer *out, Error *error) {
 bool png_code_small(const Segment *segment, Buffer *out, Error *error) {
     PngFilter filter = FILTER_NONE;
     size_t start = out->size;
-    if (!choose_filter(segment, out, &filter, error) || !code_with_libdeflate(segment, filter, out, error)) return false;
+    if (!choose_filter(segment, out, &filter, error) || !code_with_libdeflate(segment, filter, out, error))
+        return false;
     size_t middle = out->size;
     if (!code_as_libpng(segment, out, error)) return false;
     if (!png_keep_shorter(out, start, middle)) apply(segment, filter);
