@@ -1,6 +1,7 @@
 #include "kernels/cpu/cpu.h"
 
+ISA_TABLES(HostKernels, tuned_kernels);
+
 const HostKernels *cpu_kernels(Isa isa) {
-    (void)isa;
-    return &ref_kernels;
+    return tuned_kernels[isa];
 }

@@ -1,0 +1,64 @@
+/* 8-bit RGB and RGBA to gray with x86's byte shuffles, which the compiler does not find by itself. */
+#pragma once
+
+#include "kernels/cpu/simd/kernels.h"
+
+#ifdef X86
+/* The weights add up to 2^16, so gray is the heaviest channel less the weighted differences of the other two from
+ * it. Their weights, negated, fit 16 bits. */
+typedef struct {
+    Native heaviest, others; /* byte shuffles that make a pair of 16-bit numbers of each pixel */
+    Native weights;
+} GrayPlan;
+
+/* Gives channels `low` and `high` of the four pixels at the start of each 16 bytes. */
+INLINE Native channel_pair(uint32_t low, uint32_t high, uint32_t channels) {
+    return (Native)(lane_numbers() % 4 * (channels * 0x10001) + (0x80008000 | high << 16 | low));
+}
+
+INLINE GrayPlan gray_plan(const Stage *stage, int channels) {
+    /* A mean is at least a sixth from a tie, and these are off by under 1 / 256. */
+    static const uint32_t thirds[3] = {21845, 21846, 21845};
+    const uint32_t *weights = stage->kind == STAGE_GRAY ? stage->weights : thirds;
+    uint32_t top = weights[0] > weights[1] ? 0 : 1;
+    if (weights[2] > weights[top]) top = 2;
+    uint32_t low = (top + 1) % 3, high = (top + 2) % 3;
+    return (GrayPlan){channel_pair(top, top, channels), channel_pair(low, high, channels),
+                      X86(set1_epi32)((int32_t)(-weights[high] << 16 | (-weights[low] & 0xFFFF)))};
+}
+
+/* LANES pixels, each in the low bytes of a lane. */
+INLINE Native gray_lanes(const GrayPlan *plan, const uint8_t *in, int channels) {
+    U32s pixels = (U32s)load(in);
+    if (channels == 3) pixels = permute(pixels, lane_numbers() - lane_numbers() / 4);
+    Native heaviest = X86(shuffle_epi8)((Native)pixels, plan->heaviest);
+    Native differences = X86(sub_epi16)(heaviest, X86(shuffle_epi8)((Native)pixels, plan->others));
+    /* The upper copy of the heaviest channel counts 2^16 times; the lower makes way for the half that rounds. */
+    U32s gray = ((U32s)X86(madd_epi16)(differences, plan->weights) + (((U32s)heaviest & 0xFFFF0000) | 32768)) >> 16;
+    return (Native)(channels == 3 ? gray : gray | (pixels >> 16 & 0xFF00));
+}
+#endif
+
+/* Does the pixels that fill whole vectors of output, and returns how many those are. */
+INLINE int64_t gray_vectors(const Stage *stage, const uint8_t *in, uint8_t *out, int64_t pixels, int channels) {
+    int64_t x = 0;
+#ifdef X86
+    GrayPlan plan = gray_plan(stage, channels);
+    /* Packing works within each 16 bytes, and this puts the pieces back in order. */
+    U32s lanes = lane_numbers();
+    U32s order = channels == 3 ? lanes % (LANES / 4) * 4 + lanes / (LANES / 4)
+                               : lanes / 2 % (LANES / 4) * 4 + lanes / (LANES / 2) * 2 + lanes % 2;
+    for (int step = VECTOR_BYTES / (channels - 2); x + step <= pixels; x += step) {
+        Native parts[4];
+        UNROLLED for (int k = 0; k < step / LANES; k++) {
+            parts[k] = gray_lanes(&plan, in + (x + k * LANES) * channels, channels);
+        }
+        Native packed = X86(packus_epi32)(parts[0], parts[1]);
+        if (channels == 3) packed = X86(packus_epi16)(packed, X86(packus_epi32)(parts[2], parts[3]));
+        store(out + x * (channels - 2), (Bytes)permute((U32s)packed, order));
+    }
+#else
+    (void)stage, (void)in, (void)out, (void)pixels, (void)channels;
+#endif
+    return x;
+}

@@ -1,0 +1,97 @@
+/* The kernels of one instruction set, and what they all share. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/simd/vector.h"
+#include "kernels/stage.h"
+
+enum { CACHE_LINE = 64 };
+
+/* A kernel first carves out its buffers, and stops there if `base` is NULL: the caller only wants to know `used`. */
+typedef struct {
+    uint8_t *base;
+    size_t used;
+} Scratch;
+
+/* An aligned buffer, with `margin` bytes and room for eight vectors more on either side. */
+INLINE void *carve(Scratch *scratch, int64_t bytes, int64_t margin) {
+    size_t spare = (size_t)round_up(margin, CACHE_LINE) + 8 * VECTOR_BYTES, start = scratch->used + spare;
+    scratch->used = start + (size_t)round_up(bytes, CACHE_LINE) + spare;
+    return scratch->base ? scratch->base + start : NULL;
+}
+
+typedef void Kernel(const StageTask *task, Scratch *scratch);
+
+#define run_point PER_ISA(run_point)
+#define run_stencil PER_ISA(run_stencil)
+#define run_window_sums PER_ISA(run_window_sums)
+#define run_extreme PER_ISA(run_extreme)
+#define run_median_network PER_ISA(run_median_network)
+#define run_median_histogram PER_ISA(run_median_histogram)
+#define run_sobel PER_ISA(run_sobel)
+#define run_area PER_ISA(run_area)
+#define run_gauss PER_ISA(run_gauss)
+#define run_resample PER_ISA(run_resample)
+#define count_samples PER_ISA(count_samples)
+Kernel run_point, run_stencil, run_window_sums, run_extreme, run_median_network, run_median_histogram;
+Kernel run_sobel, run_area, run_gauss, run_resample;
+void count_samples(const CountTask *task);
+
+/* The largest radii that run_stencil and run_median_network take. */
+enum { STENCIL_RADIUS = 2, NETWORK_RADIUS = 4 };
+
+/* Element `index` of an array of `size`-byte numbers. */
+INLINE uint64_t get(const void *array, int64_t index, int size) {
+    if (size == 1) return ((const uint8_t *)array)[index];
+    if (size == 2) return ((const uint16_t *)array)[index];
+    return size == 4 ? ((const uint32_t *)array)[index] : ((const uint64_t *)array)[index];
+}
+
+INLINE void put(void *array, int64_t index, int size, uint64_t value) {
+    if (size == 1) ((uint8_t *)array)[index] = (uint8_t)value;
+    if (size == 2) ((uint16_t *)array)[index] = (uint16_t)value;
+    if (size == 4) ((uint32_t *)array)[index] = (uint32_t)value;
+    if (size == 8) ((uint64_t *)array)[index] = value;
+}
+
+/* Calls function(arguments..., size) with the shape's bytes per sample as a constant. */
+#define BY_SIZE(shape, function, ...) (sample_bytes(shape) == 1 ? function(__VA_ARGS__, 1) : function(__VA_ARGS__, 2))
+
+/* The samples that alpha binds together: a pixel's if the last is alpha, and otherwise each stands alone. */
+INLINE int group_of(const Shape *shape) {
+    return has_alpha(shape) ? shape->channels : 1;
+}
+
+/* Calls function(arguments..., group, size) with both as constants. */
+#define BY_GROUP(shape, function, ...)                                                                                 \
+    (group_of(shape) == 1   ? BY_SIZE(shape, function, __VA_ARGS__, 1)                                                 \
+     : group_of(shape) == 2 ? BY_SIZE(shape, function, __VA_ARGS__, 2)                                                 \
+                            : BY_SIZE(shape, function, __VA_ARGS__, 4))
+
+/* The bytes of alpha in a vector that starts at a pixel. */
+INLINE Bytes alpha_mask(const Shape *shape) {
+    if (!has_alpha(shape)) return (Bytes){0};
+    uint8_t last = (uint8_t)(pixel_bytes(shape) - 1);
+    return (Bytes)((byte_numbers() & last) > (uint8_t)(last - sample_bytes(shape)));
+}
+
+/* divide_rounded for a quotient under 2^16 and a divisor under 2^31, given about 1 / divisor. The estimate is off by
+ * far less than a half, so the result is its whole part or the next number, and the remainder tells which. */
+INLINE uint32_t divide_by_inverse(uint32_t dividend, uint32_t divisor, float inverse) {
+    uint32_t quotient = (uint32_t)(int32_t)((float)dividend * inverse);
+    return quotient + ((int32_t)(dividend - quotient * divisor) > (int32_t)((divisor - 1) / 2));
+}
+
+/* The nearest row to y that the input band holds, which for any y that a stage needs is the edge rule. */
+INLINE const uint8_t *input_row(const StageTask *task, int64_t y) {
+    return band_row(&task->in, clamp64(y, task->in.rows.top, task->in.rows.bottom - 1));
+}
+
+/* Asks for the line at start + offset, which need not exist, so that memory works while the core computes. */
+INLINE void prefetch(const void *start, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)offset), 0, 2);
+}
+
+INLINE void prefetch_bytes(const void *start, int64_t offset, int64_t bytes) {
+    for (int64_t i = 0; i < bytes; i += CACHE_LINE) prefetch(start, offset + i);
+}

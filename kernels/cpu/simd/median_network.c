@@ -1,0 +1,101 @@
+/* Small medians by sorting networks. Each input row is sorted across once, each pair of rows is merged once, and two
+ * output rows share the merge of the rows that their windows have in common. The compiler unrolls the networks and
+ * drops the comparisons that no result depends on. */
+#include "kernels/cpu/simd/strip.h"
+
+enum { MAX_SIDE_LENGTH = 2 * NETWORK_RADIUS + 1 };
+
+INLINE void order(Bytes *a, Bytes *b, int size) {
+    Bytes least = lesser(*a, *b, size);
+    /* Intel's cores compare 64 bytes on one port only, and do three-way logic on two. */
+    *b = VECTOR_BYTES == 64 ? *a ^ *b ^ least : greater(*a, *b, size);
+    *a = least;
+}
+
+/* Batcher's odd-even merge of the first `left` values with the next `right`. Think of each run as padded to `half`, a
+ * power of two: the first in front and the second behind, where no comparison would move the padding. */
+INLINE void merge(Bytes *values, int left, int right, int size) {
+    int levels = 32 - __builtin_clz((unsigned)(2 * (left > right ? left : right) - 1)), half = 1 << (levels - 1);
+    UNROLLED for (int level = 0; level < levels; level++) {
+        int gap = half >> level;
+        UNROLLED for (int i = 0; i < left + right - gap; i++) {
+            if (level == 0 ? i < left : (i + half - left) & gap) order(&values[i], &values[i + gap], size);
+        }
+    }
+}
+
+/* Sorts `count` values that come in sorted runs of `run`. */
+INLINE void merge_runs(Bytes *values, int count, int run, int size) {
+    UNROLLED for (int level = 0; level < 4; level++) {
+        int length = run << level;
+        UNROLLED for (int pair = 0; pair < MAX_SIDE_LENGTH / 2; pair++) {
+            int start = 2 * pair * length, rest = count - start - length;
+            if (rest > 0) merge(values + start, length, rest < length ? rest : length, size);
+        }
+    }
+}
+
+INLINE void copy_vectors(Bytes *to, const Bytes *from, int count) {
+    UNROLLED for (int i = 0; i < count; i++) to[i] = from[i];
+}
+
+/* The median of side + 1 sorted values and `side` more: of all ways to take a majority from the low ends of both, the
+ * one whose greatest value is least. */
+INLINE Bytes median_of(const Bytes *middle, const Bytes *row, int side, int size) {
+    Bytes median = middle[side];
+    UNROLLED for (int i = 0; i < side; i++) median = lesser(median, greater(middle[i], row[side - 1 - i], size), size);
+    return median;
+}
+
+INLINE void make_column(const Strip *strip, int64_t at, Bytes alpha, int rows, int radius, int size) {
+    int side = 2 * radius + 1;
+    bool edge = at_edge(strip, at, radius);
+    /* Each row's sorted values, and those of rows 1 and 2, 3 and 4, and so on. */
+    Bytes sorted[MAX_STRIP_INPUTS * MAX_SIDE_LENGTH], pairs[MAX_STRIP_INPUTS * MAX_SIDE_LENGTH];
+    for (int j = 0; j < rows + 2 * radius; j++) {
+        Bytes values[MAX_SIDE_LENGTH];
+        if (__builtin_expect(edge, 0))
+            load_across(strip, j, at, true, radius, values);
+        else
+            load_across(strip, j, at, false, radius, values);
+        merge_runs(values, side, 1, size);
+        copy_vectors(sorted + j * side, values, side);
+    }
+    for (int j = 0; radius > 1 && j < rows + 2 * radius - 2; j += 2) {
+        Bytes values[2 * MAX_SIDE_LENGTH];
+        copy_vectors(values, sorted + (j + 1) * side, 2 * side);
+        merge(values, side, side, size);
+        copy_vectors(pairs + j * side, values, 2 * side);
+    }
+    for (int j = 0; j < rows; j += 2) {
+        Bytes common[2 * NETWORK_RADIUS * MAX_SIDE_LENGTH];
+        copy_vectors(common, radius > 1 ? pairs + j * side : sorted + (j + 1) * side, 2 * radius * side);
+        merge_runs(common, 2 * radius * side, radius > 1 ? 2 * side : side, size);
+        /* One more row can move the median no further than this. */
+        const Bytes *middle = common + radius * side - radius - 1;
+        store_result(strip, j, at, edge, radius, alpha, median_of(middle, sorted + j * side, side, size));
+        store_result(strip, j + 1, at, edge, radius, alpha, median_of(middle, sorted + (j + side) * side, side, size));
+    }
+}
+
+INLINE void make_band(const StageTask *task, int radius, int size) {
+    int rows = radius == 1 ? 4 : MAX_STRIP_ROWS;
+    Bytes alpha = alpha_mask(&task->stage.in);
+    for (int64_t y = task->out.rows.top; y < task->out.rows.bottom; y += rows) {
+        Strip strip = strip_at(task, y, rows, radius);
+        for (int64_t at = 0; at < strip.row_bytes; at += VECTOR_BYTES) {
+            prefetch_next(&strip, at, rows, radius);
+            make_column(&strip, at, alpha, rows, radius, size);
+        }
+    }
+}
+
+void run_median_network(const StageTask *task, Scratch *scratch) {
+    if (!scratch->base) return;
+    switch (task->stage.radius) {
+    case 1: BY_SIZE(&task->stage.in, make_band, task, 1); break;
+    case 2: BY_SIZE(&task->stage.in, make_band, task, 2); break;
+    case 3: BY_SIZE(&task->stage.in, make_band, task, 3); break;
+    default: BY_SIZE(&task->stage.in, make_band, task, 4);
+    }
+}

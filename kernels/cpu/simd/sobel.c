@@ -1,0 +1,41 @@
+#include "kernels/cpu/simd/tile.h"
+
+enum { PIECE_PIXELS = 1024 };
+
+/* sobel_sample in floats. A root under 256 is at least 1 / 2048 from a tie, far more than a float's error. */
+INLINE uint32_t narrow_sobel(int16_t gx, int16_t gy, uint32_t maxval) {
+    return filter_sample(sqrtf((float)(gx * gx + gy * gy)), maxval);
+}
+
+INLINE uint32_t sobel_at(const uint8_t *const *rows, int64_t left, int64_t x, int64_t right, uint32_t maxval, int size) {
+    int32_t gx = 0, gy = 0;
+    const int64_t columns[3] = {left, x, right};
+    UNROLLED for (int k = 0; k < 3; k++) {
+        int32_t weight = k == 1 ? 2 : 1;
+        gx += weight * ((int32_t)get(rows[k], right, size) - (int32_t)get(rows[k], left, size));
+        gy += weight * ((int32_t)get(rows[2], columns[k], size) - (int32_t)get(rows[0], columns[k], size));
+    }
+    return size == 1 ? narrow_sobel((int16_t)gx, (int16_t)gy, maxval) : sobel_sample(gx, gy, maxval);
+}
+
+/* The first and last pixels are made twice: with the rest, from the band's slack, and then by the edge rule. */
+INLINE void make_row(const StageTask *task, int64_t y, int size) {
+    const Shape *shape = &task->stage.in;
+    const uint8_t *const rows[3] = {input_row(task, y - 1), input_row(task, y), input_row(task, y + 1)};
+    uint8_t *restrict out = band_row(&task->out, y);
+    int64_t width = shape->width, last = width - 1;
+    uint32_t maxval = shape->maxval;
+    for (int64_t left = 0; left < width; left += PIECE_PIXELS) {
+        int64_t end = min64(left + PIECE_PIXELS, width);
+        prefetch_pixels(&task->in, shape, y + 2, left, end - left);
+        prefetch_pixels(&task->out, shape, y + 1, left, end - left);
+        for (int64_t x = left; x < end; x++) put(out, x, size, sobel_at(rows, x - 1, x, x + 1, maxval, size));
+    }
+    put(out, 0, size, sobel_at(rows, 0, 0, min64(1, last), maxval, size));
+    put(out, last, size, sobel_at(rows, max64(last - 1, 0), last, last, maxval, size));
+}
+
+void run_sobel(const StageTask *task, Scratch *scratch) {
+    for (int64_t y = task->out.rows.top; scratch->base && y < task->out.rows.bottom; y++)
+        BY_SIZE(&task->stage.in, make_row, task, y);
+}

@@ -1,0 +1,54 @@
+/* Lines of whole-number sums, which window means and area resizing are made of. Sums may wrap: only differences that
+ * fit are ever used. */
+#pragma once
+
+#include "kernels/cpu/simd/tile.h"
+
+typedef struct {
+    const Shape *shape; /* of the samples; where there is alpha, colour is multiplied by it */
+    bool squares;       /* of gray samples */
+    int size;           /* of a sum, in bytes */
+    uint8_t *columns;   /* a sum for each sample of a row */
+    uint8_t *totals;    /* each the sum of the columns to its left, in its channel */
+} Sums;
+
+#define carve_sums PER_ISA(carve_sums)
+#define add_row PER_ISA(add_row)
+#define exchange_rows PER_ISA(exchange_rows)
+#define add_across PER_ISA(add_across)
+#define store_means PER_ISA(store_means)
+
+/* For `pixels` pixels and `margin` more on both sides, in sums wide enough for `terms` terms. */
+Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t terms, int64_t pixels, int64_t margin);
+
+/* Adds a row to the columns `weight` times. With `fresh` it replaces them. */
+void add_row(const Sums *sums, const uint8_t *row, int64_t pixels, uint32_t weight, bool fresh);
+void exchange_rows(const Sums *sums, const uint8_t *entering, const uint8_t *leaving, int64_t pixels);
+
+/* Pads the columns and makes their totals: one pixel more than the tile reaches, the first of them 0. */
+void add_across(const Sums *sums, const Tile *tile);
+
+/* Stores pixels whose sums over `area` are the differences between `totals` and those `span` pixels later. */
+void store_means(const Sums *sums, const uint8_t *totals, int64_t span, uint64_t area, uint8_t *out, int64_t pixels);
+
+INLINE int sums_pixel_bytes(const Sums *sums) {
+    return sums->shape->channels * sums->size;
+}
+
+INLINE uint64_t total_between(const uint8_t *totals, int64_t index, int64_t span, int size) {
+    uint64_t later = get(totals, index + span, size), earlier = get(totals, index, size);
+    return size == 4 ? (uint32_t)later - (uint32_t)earlier : later - earlier;
+}
+
+/* Near enough for an estimate. Only AVX-512 converts 64-bit lanes. */
+INLINE float sum_as_float(uint64_t sum, int size) {
+    if (size == 4) return (float)(uint32_t)sum;
+    return VECTOR_BYTES == 64 ? (float)sum : (float)(uint32_t)(sum >> 32) * 0x1p32f + (float)(uint32_t)sum;
+}
+
+/* divide_by_inverse for a dividend of `size` bytes. */
+INLINE uint32_t divide_sum(uint64_t dividend, uint64_t divisor, float inverse, int size) {
+    if (size == 4) return divide_by_inverse((uint32_t)dividend, (uint32_t)divisor, inverse);
+    uint32_t quotient = (uint32_t)(int32_t)(sum_as_float(dividend, size) * inverse);
+    return quotient + (uint32_t)(((divisor - 1) / 2 - (dividend - quotient * divisor)) >> 63);
+}

@@ -1,0 +1,187 @@
+/* Vectors as wide as the instruction set's registers, and the few operations that GCC's vector extensions lack. Each
+ * has a portable form, which says what it does. */
+#pragma once
+
+#include <string.h>
+
+#include "kernels/math/window.h"
+
+#if defined(__AVX512BW__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define X86(name) _mm512_##name
+typedef __m512i Native;
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define X86(name) _mm256_##name
+typedef __m256i Native;
+#else
+#define VECTOR_BYTES 16
+#endif
+
+/* A function that is compiled afresh for each constant that it is given, as a template would be. */
+#define INLINE static inline __attribute__((always_inline))
+/* Before a loop whose bounds are such constants, so that the arrays that it indexes can live in registers. */
+#define UNROLLED _Pragma("GCC unroll 128")
+
+enum { LANES = VECTOR_BYTES / 4 };
+
+typedef uint8_t Bytes __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t U16s __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t U32s __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t I32s __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t U64s __attribute__((vector_size(VECTOR_BYTES)));
+typedef float Floats __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE Bytes load(const void *from) {
+    Bytes vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+INLINE void store(void *to, Bytes vector) {
+    memcpy(to, &vector, sizeof vector);
+}
+
+/* Stores no more than `room` bytes. */
+INLINE void store_within(void *to, Bytes vector, int64_t room) {
+    if (__builtin_expect(room >= VECTOR_BYTES, 1)) {
+        store(to, vector);
+        return;
+    }
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi8(to, ((uint64_t)1 << room) - 1, (Native)vector);
+#else
+    Bytes copy = vector;
+    memcpy(to, &copy, (size_t)room);
+#endif
+}
+
+/* 0, 1, 2 and so on. */
+INLINE Bytes byte_numbers(void) {
+    Bytes numbers = {0};
+    UNROLLED for (int i = 0; i < VECTOR_BYTES; i++) numbers[i] = (uint8_t)i;
+    return numbers;
+}
+
+INLINE U32s lane_numbers(void) {
+    return ((U32s)byte_numbers() & 255) / 4;
+}
+
+/* `chosen` where the mask is set. */
+INLINE Bytes blend(Bytes mask, Bytes chosen, Bytes otherwise) {
+    return (mask & chosen) | (~mask & otherwise);
+}
+
+/* These three work on samples of `size` bytes. */
+INLINE Bytes lesser(Bytes a, Bytes b, int size) {
+#ifdef X86
+    return (Bytes)(size == 1 ? X86(min_epu8)((Native)a, (Native)b) : X86(min_epu16)((Native)a, (Native)b));
+#else
+    if (size == 2) return blend((Bytes)((U16s)a < (U16s)b), a, b);
+    for (int i = 0; i < VECTOR_BYTES; i++) a[i] = a[i] < b[i] ? a[i] : b[i];
+    return a;
+#endif
+}
+
+INLINE Bytes greater(Bytes a, Bytes b, int size) {
+#ifdef X86
+    return (Bytes)(size == 1 ? X86(max_epu8)((Native)a, (Native)b) : X86(max_epu16)((Native)a, (Native)b));
+#else
+    return a ^ b ^ lesser(a, b, size);
+#endif
+}
+
+INLINE Bytes difference(Bytes a, Bytes b, int size) {
+    return size == 1 ? a - b : (Bytes)((U16s)a - (U16s)b);
+}
+
+/* The upper half of each product. */
+INLINE U16s multiply_high(U16s a, uint16_t factor) {
+#ifdef X86
+    return (U16s)X86(mulhi_epu16)((Native)a, X86(set1_epi16)((int16_t)factor));
+#else
+    for (int i = 0; i < 2 * LANES; i++) a[i] = (uint16_t)((uint32_t)a[i] * factor >> 16);
+    return a;
+#endif
+}
+
+/* LANES samples of `size` bytes. */
+INLINE Floats load_as_floats(const void *from, int size) {
+#if VECTOR_BYTES == 64
+    I32s samples = (I32s)(size == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
+                                    : _mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
+#elif VECTOR_BYTES == 32
+    I32s samples =
+        (I32s)(size == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64(from)) : _mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
+#else
+    I32s samples = {0};
+    for (int i = 0; i < LANES; i++) samples[i] = size == 1 ? ((const uint8_t *)from)[i] : ((const uint16_t *)from)[i];
+#endif
+    return __builtin_convertvector(samples, Floats);
+}
+
+INLINE Floats filter_steps(Floats sums, float tap, Floats values) {
+#ifdef X86
+    return X86(fmadd_ps)(X86(set1_ps)(tap), values, sums);
+#else
+    for (int i = 0; i < LANES; i++) sums[i] = filter_step(sums[i], tap, values[i]);
+    return sums;
+#endif
+}
+
+INLINE U32s permute(U32s vector, U32s sources) {
+#if VECTOR_BYTES == 64
+    return (U32s)_mm512_permutexvar_epi32((Native)sources, (Native)vector);
+#elif VECTOR_BYTES == 32
+    return (U32s)_mm256_permutevar8x32_epi32((Native)vector, (Native)sources);
+#else
+    U32s result = {0};
+    for (int i = 0; i < LANES; i++) result[i] = vector[sources[i] % LANES];
+    return result;
+#endif
+}
+
+/* Moves every lane `count` places up, and zeros in. */
+INLINE U32s shift_lanes(U32s vector, uint32_t count) {
+#if VECTOR_BYTES == 64
+    return (U32s)_mm512_maskz_permutexvar_epi32((__mmask16)(0xFFFF << count), (Native)(lane_numbers() - count),
+                                                (Native)vector);
+#else
+    return permute(vector, lane_numbers() - count) & (U32s)(lane_numbers() >= count);
+#endif
+}
+
+/* A bit for each lane. */
+INLINE uint32_t equal_lanes(U32s a, U32s b) {
+#if VECTOR_BYTES == 64
+    return _mm512_cmpeq_epi32_mask((Native)a, (Native)b);
+#elif VECTOR_BYTES == 32
+    return (uint32_t)_mm256_movemask_ps((__m256)(a == b));
+#else
+    uint32_t bits = 0;
+    for (int i = 0; i < LANES; i++) bits |= (uint32_t)(a[i] == b[i]) << i;
+    return bits;
+#endif
+}
+
+/* Within each four lanes, interleaves the lower or the upper two of `a` and `b`. */
+INLINE Floats zip(Floats a, Floats b, bool upper) {
+#ifdef X86
+    return upper ? X86(unpackhi_ps)(a, b) : X86(unpacklo_ps)(a, b);
+#else
+    return upper ? (Floats){a[2], b[2], a[3], b[3]} : (Floats){a[0], b[0], a[1], b[1]};
+#endif
+}
+
+/* Of the groups of four lanes in `a` and then `b`, the even or the odd ones. */
+INLINE Floats unzip_fours(Floats a, Floats b, bool odd) {
+#if VECTOR_BYTES == 64
+    return odd ? _mm512_shuffle_f32x4(a, b, 0xDD) : _mm512_shuffle_f32x4(a, b, 0x88);
+#elif VECTOR_BYTES == 32
+    return odd ? _mm256_permute2f128_ps(a, b, 0x31) : _mm256_permute2f128_ps(a, b, 0x20);
+#else
+    return odd ? b : a;
+#endif
+}

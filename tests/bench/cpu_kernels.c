@@ -1,0 +1,114 @@
+/* The timing half of cpu_kernels.py: cpu_kernels WIDTH HEIGHT RUNS THREADS wall|cpu
+ *
+ * For each line "KIND CHANNELS MAXVAL PARAMETER" of its input it prints the least seconds that the host engine takes
+ * over a whole image of noise, in bands. KIND is a stage's name or "histogram". PARAMETER is a window's size, a sigma,
+ * a scale, or the maxval to rescale to. */
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "kernels/cpu/cpu.h"
+#include "tests/support/stages.h"
+#include "tests/unit/check.h"
+
+enum { BAND_BYTES = 512 << 10, PAGE = 4096 };
+
+typedef struct {
+    TestChain chain;
+    Band in, out;
+    int64_t band_rows;
+} Job;
+
+static void run_band(void *context, int64_t index) {
+    static _Thread_local Engine *engine;
+    static _Thread_local uint64_t *counts;
+    const Job *job = context;
+    Error error;
+    if (!engine) engine = host_engine_open(cpu_kernels(isa_chosen()), &error);
+    if (!counts) counts = allocate_zeroed(MAX_CHANNELS << 16, sizeof *counts, &error);
+    CHECK(engine && counts, "%s", error.text);
+    Rows rows = {index * job->band_rows, min64((index + 1) * job->band_rows, job->out.rows.bottom)};
+    Work work = {job->chain.stages, job->chain.count, test_chain_result(&job->chain), job->in,
+                 band_part(&job->out, rows), NULL, false};
+    if (!work.count) work.out.data = NULL, work.counts = counts;
+    CHECK(engine->run(engine, &work, &error), "%s", error.text);
+}
+
+static void add_named_stage(TestChain *chain, const char *name, double parameter) {
+    StageKind kind = kind_named(name);
+    int64_t width = llround((double)chain->in.width * parameter), height = llround((double)chain->in.height * parameter);
+    uint32_t maxval = chain->in.maxval;
+    if (kind == STAGE_DIVIDE) add_stage(chain, STAGE_INVERT, 0);
+    Stage *stage = kind == STAGE_GAUSS      ? add_gauss(chain, (int)ceil(3 * parameter), parameter)
+                   : kind == STAGE_AREA     ? add_area(chain, width, height)
+                   : kind == STAGE_RESAMPLE ? add_resample(chain, width, height, 3)
+                                            : add_stage(chain, kind, kind == STAGE_RESCALE ? 0 : (int)parameter / 2);
+    switch (kind) {
+    case STAGE_GRAY: memcpy(stage->weights, (uint32_t[]){19595, 38470, 7471}, sizeof stage->weights); break;
+    case STAGE_RESCALE: stage->out.maxval = (uint32_t)parameter; break;
+    case STAGE_STRETCH: stage->span.low = maxval / 8, stage->span.high = maxval - maxval / 8; break;
+    case STAGE_THRESHOLD: stage->level = maxval / 2; break;
+    case STAGE_DIVIDE: stage->side = 1; break;
+    case STAGE_SAUVOLA: stage->sensitivity = 0.2; break;
+    default: break;
+    }
+}
+
+/* Lays a band over noise, in huge pages as numpy's arrays are. The noise is made only when the buffer grows. */
+static Band noise_band(Buffer *buffer, const Shape *shape) {
+    Band band;
+    Error error;
+    size_t capacity = buffer->capacity;
+    CHECK(buffer_band(buffer, shape, all_rows(shape), &band, &error), "%s", error.text);
+    if (buffer->capacity == capacity) return band;
+    madvise(band.data + -(uintptr_t)band.data % PAGE, image_bytes(shape) / PAGE * PAGE, MADV_HUGEPAGE);
+    for (uint64_t i = 0, random = 1; i < image_bytes(shape); i += 8) *(uint64_t *)(band.data + i) = random_next(&random);
+    return band;
+}
+
+static int64_t band_rows(const TestChain *chain) {
+    Shape out = test_chain_result(chain);
+    int64_t rows = BAND_BYTES * out.height / max64((int64_t)image_bytes(&chain->in), (int64_t)image_bytes(&out));
+    int64_t halo = chain->count ? 2 * chain->stages[0].radius : 0;
+    return round_up(max64(max64(rows, 8 * halo), 1), 16);
+}
+
+static double seconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 6, "usage: cpu_kernels WIDTH HEIGHT RUNS THREADS wall|cpu");
+    clockid_t clock = strcmp(argv[5], "cpu") == 0 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    pool_set_size((int)strtol(argv[4], NULL, 10));
+    Buffer in = {0}, out = {0};
+    char name[32], channels[8], maxval[8], parameter[32];
+    while (scanf("%31s %7s %7s %31s", name, channels, maxval, parameter) == 4) {
+        Job job = {.chain.in = {strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10), (int)strtol(channels, NULL, 10),
+                                (uint32_t)strtol(maxval, NULL, 10), false}};
+        if (strcmp(name, "histogram") != 0) add_named_stage(&job.chain, name, strtod(parameter, NULL));
+        Shape result = test_chain_result(&job.chain);
+        job.in = noise_band(&in, &job.chain.in);
+        job.out = noise_band(&out, &result);
+        job.band_rows = band_rows(&job.chain);
+        double least = INFINITY, spent = 0;
+        for (long run = strtol(argv[3], NULL, 10); run > 0 && spent < 0.5; run--) {
+            double start = seconds(clock);
+            pool_for(divide_up(result.height, job.band_rows), run_band, &job);
+            double taken = seconds(clock) - start;
+            least = fmin(least, taken);
+            spent += taken;
+        }
+        printf("%.9f\n", least);
+        fflush(stdout);
+        test_chain_free(&job.chain);
+    }
+    buffer_free(&in);
+    buffer_free(&out);
+    return 0;
+}
