@@ -31,15 +31,21 @@ static void run_band(void *context, int64_t index) {
     if (!counts) counts = allocate_zeroed(MAX_CHANNELS << 16, sizeof *counts, &error);
     CHECK(engine && counts, "%s", error.text);
     Rows rows = {index * job->band_rows, min64((index + 1) * job->band_rows, job->out.rows.bottom)};
-    Work work = {job->chain.stages, job->chain.count, test_chain_result(&job->chain), job->in,
-                 band_part(&job->out, rows), NULL, false};
+    Work work = {job->chain.stages,
+                 job->chain.count,
+                 test_chain_result(&job->chain),
+                 job->in,
+                 band_part(&job->out, rows),
+                 NULL,
+                 false};
     if (!work.count) work.out.data = NULL, work.counts = counts;
     CHECK(engine->run(engine, &work, &error), "%s", error.text);
 }
 
 static void add_named_stage(TestChain *chain, const char *name, double parameter) {
     StageKind kind = kind_named(name);
-    int64_t width = llround((double)chain->in.width * parameter), height = llround((double)chain->in.height * parameter);
+    int64_t width = llround((double)chain->in.width * parameter),
+            height = llround((double)chain->in.height * parameter);
     uint32_t maxval = chain->in.maxval;
     if (kind == STAGE_DIVIDE) add_stage(chain, STAGE_INVERT, 0);
     Stage *stage = kind == STAGE_GAUSS      ? add_gauss(chain, (int)ceil(3 * parameter), parameter)
@@ -65,7 +71,8 @@ static Band noise_band(Buffer *buffer, const Shape *shape) {
     CHECK(buffer_band(buffer, shape, all_rows(shape), &band, &error), "%s", error.text);
     if (buffer->capacity == capacity) return band;
     madvise(band.data + -(uintptr_t)band.data % PAGE, image_bytes(shape) / PAGE * PAGE, MADV_HUGEPAGE);
-    for (uint64_t i = 0, random = 1; i < image_bytes(shape); i += 8) *(uint64_t *)(band.data + i) = random_next(&random);
+    for (uint64_t i = 0, random = 1; i < image_bytes(shape); i += 8)
+        *(uint64_t *)(band.data + i) = random_next(&random);
     return band;
 }
 

@@ -1,6 +1,7 @@
 #include "tests/support/stages.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "tests/unit/check.h"
 
@@ -23,6 +24,13 @@ const char *kind_name(StageKind kind) {
         "gray", "gray-mean", "flatten", "rescale", "invert", "stretch",    "threshold", "divide", "box",     "gauss",
         "min",  "max",       "median",  "range",   "sobel",  "local-mean", "sauvola",   "area",   "resample"};
     return names[kind];
+}
+
+StageKind kind_named(const char *name) {
+    StageKind kind = 0;
+    while (kind < STAGE_KINDS && strcmp(name, kind_name(kind)) != 0) kind++;
+    CHECK(kind < STAGE_KINDS, "no stage is called %s", name);
+    return kind;
 }
 
 static bool makes_bilevel(StageKind kind) {

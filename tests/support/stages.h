@@ -23,6 +23,7 @@ Stage *add_area(TestChain *chain, int64_t width, int64_t height);
 Stage *add_resample(TestChain *chain, int64_t width, int64_t height, int lobes);
 
 const char *kind_name(StageKind kind);
+StageKind kind_named(const char *name);
 bool kind_accepts(StageKind kind, const Shape *in);
 
 /* From `low` to `high`, each power of two about as likely as the next. */

@@ -8,12 +8,7 @@
 
 static uint32_t kinds_named(char **names) {
     uint32_t kinds = 0;
-    for (; *names; names++) {
-        StageKind kind = 0;
-        while (kind < STAGE_KINDS && strcmp(*names, kind_name(kind)) != 0) kind++;
-        CHECK(kind < STAGE_KINDS, "no stage is called %s", *names);
-        kinds |= KIND_BIT(kind);
-    }
+    for (; *names; names++) kinds |= KIND_BIT(kind_named(*names));
     return kinds ? kinds : ALL_KINDS;
 }
 

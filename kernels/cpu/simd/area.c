@@ -51,11 +51,13 @@ INLINE void total_at_borders(const Area *area, int64_t width, int size, int byte
     uint8_t *restrict out = area->border_totals;
     int channels = bytes == 3 * size ? 4 : bytes / size;
     uint64_t whole = area->across.to;
-    for (int64_t x = 0; whole == 1 && x <= width; x++) memcpy(out + x * bytes, totals + (size_t)borders[x].pixel * bytes, bytes);
+    for (int64_t x = 0; whole == 1 && x <= width; x++)
+        memcpy(out + x * bytes, totals + (size_t)borders[x].pixel * bytes, bytes);
     for (int64_t x = 0; whole > 1 && x <= width; x++) {
         size_t at = (size_t)borders[x].pixel * bytes;
         UNROLLED for (int c = 0; c < channels; c++) {
-            put(out + x * bytes, c, size, get(totals + at, c, size) * whole + get(columns + at, c, size) * borders[x].part);
+            put(out + x * bytes, c, size,
+                get(totals + at, c, size) * whole + get(columns + at, c, size) * borders[x].part);
         }
     }
 }

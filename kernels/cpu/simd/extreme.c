@@ -6,10 +6,10 @@
 enum { TILE_BYTES = 4096 };
 
 typedef struct {
-    uint8_t invert;  /* 0 or 255 */
-    uint8_t *ends;   /* for each output row of a block, the minimum of its window's rows in the first block */
-    uint8_t *start;  /* the minimum of the rows so far in the second */
-    uint8_t *line;   /* both together */
+    uint8_t invert; /* 0 or 255 */
+    uint8_t *ends;  /* for each output row of a block, the minimum of its window's rows in the first block */
+    uint8_t *start; /* the minimum of the rows so far in the second */
+    uint8_t *line;  /* both together */
 } Minima;
 
 typedef struct {

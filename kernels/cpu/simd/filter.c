@@ -5,9 +5,9 @@ enum { VECTORS = VECTOR_BYTES == 64 ? 4 : 2 };
 
 typedef struct {
     const StageTask *task;
-    int64_t offset;                  /* of the tile in an input row */
-    int64_t top, bottom;             /* the input rows, before the edge rule */
-    int64_t first[FILTER_ROWS];      /* the input row of each output row's first tap */
+    int64_t offset;             /* of the tile in an input row */
+    int64_t top, bottom;        /* the input rows, before the edge rule */
+    int64_t first[FILTER_ROWS]; /* the input row of each output row's first tap */
     const float *taps[FILTER_ROWS];
     uint64_t count;
     int rows;
@@ -38,7 +38,8 @@ INLINE Floats load_input(const uint8_t *from, int group, int size) {
     return (Floats)blend((Bytes)(alpha_lanes == lane_numbers()), (Bytes)samples, (Bytes)weighted);
 }
 
-INLINE void filter_vectors(const Pass *pass, int64_t at, float *lines, int64_t pitch, int vectors, int group, int size) {
+INLINE void filter_vectors(const Pass *pass, int64_t at, float *lines, int64_t pitch, int vectors, int group,
+                           int size) {
     Floats sums[FILTER_ROWS][VECTORS] = {0}, values[VECTORS];
     const Band *in = &pass->task->in;
     const uint8_t *row = input_row(pass->task, pass->top) + pass->offset + at * size;
@@ -47,7 +48,8 @@ INLINE void filter_vectors(const Pass *pass, int64_t at, float *lines, int64_t p
         UNROLLED for (int j = 0; j < FILTER_ROWS; j++) {
             uint64_t k = (uint64_t)(y - pass->first[j]);
             if (__builtin_expect(k >= pass->count, 0)) continue;
-            UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] = filter_steps(sums[j][v], pass->taps[j][k], values[v]);
+            UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] =
+                filter_steps(sums[j][v], pass->taps[j][k], values[v]);
         }
         if ((uint64_t)(y - in->rows.top) < (uint64_t)(row_count(in->rows) - 1)) row += in->stride;
     }
@@ -80,7 +82,8 @@ INLINE void round_line(const float *restrict line, uint8_t *restrict out, int64_
         int64_t i = x * group;
         float last = line[i + group - 1];
         uint32_t alpha = filter_sample(last, maxval);
-        UNROLLED for (int c = 0; c < group - 1; c++) put(out, i + c, size, filter_colour(line[i + c], last, alpha, maxval));
+        UNROLLED for (int c = 0; c < group - 1; c++)
+            put(out, i + c, size, filter_colour(line[i + c], last, alpha, maxval));
         put(out, i + group - 1, size, alpha);
     }
 }

@@ -15,7 +15,8 @@ void filter_down(const StageTask *task, const Tile *tile, int64_t y, int rows, f
 /* Stores the tile's part of row y. */
 void store_filtered(const StageTask *task, const Tile *tile, int64_t y, const float *line);
 
-/* Room for whole steps of filter_down, in an odd number of cache lines, so that lines of floats do not compete for the same places in the cache. */
+/* Room for whole steps of filter_down, in an odd number of cache lines, so that lines of floats do not compete for the
+ * same places in the cache. */
 INLINE int64_t line_pitch(int64_t floats) {
     return (divide_up(round_up(floats, 4 * LANES), CACHE_LINE / 4) | 1) * (CACHE_LINE / 4);
 }

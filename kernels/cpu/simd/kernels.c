@@ -24,12 +24,12 @@ static Kernel *kernel_for(const Stage *stage) {
 
 static size_t scratch_bytes(const StageTask *task) {
     Scratch measure = {NULL, 0};
-    kernel_for(&task->stage)(task, &measure);
+    kernel_for (&task->stage)(task, &measure);
     return measure.used;
 }
 
 static void run(const StageTask *task, void *scratch) {
-    kernel_for(&task->stage)(task, &(Scratch){scratch, 0});
+    kernel_for (&task->stage)(task, &(Scratch){scratch, 0});
 }
 
 const HostKernels PER_ISA(tuned_kernels) = {"cpu", scratch_bytes, run, count_samples};

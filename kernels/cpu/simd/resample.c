@@ -19,7 +19,8 @@ INLINE void transpose(const float *from, int64_t from_pitch, float *to, int64_t 
     UNROLLED for (int i = 0; i < LANES; i += 4) {
         Floats rows[4];
         UNROLLED for (int k = 0; k < 4; k++) rows[k] = (Floats)load(from + (i + k) * from_pitch);
-        UNROLLED for (int k = 0; k < 4; k++) square[i + k] = zip(zip(rows[0], rows[2], k / 2), zip(rows[1], rows[3], k / 2), k % 2);
+        UNROLLED for (int k = 0; k < 4; k++) square[i + k] =
+            zip(zip(rows[0], rows[2], k / 2), zip(rows[1], rows[3], k / 2), k % 2);
     }
     UNROLLED for (int round = 0; round < LANES / 8; round++) {
         UNROLLED for (int i = 0; i < LANES; i++) {
@@ -49,7 +50,8 @@ INLINE void filter_columns(const Resampler *job, int channels) {
                 sums[p][c] = filter_steps(sums[p][c], taps[p][k], values[p][k * channels + c]);
             }
         }
-        UNROLLED for (int i = 0; i < PIXELS * channels; i++) job->sums[x * channels + i] = sums[i / channels][i % channels];
+        UNROLLED for (int i = 0; i < PIXELS * channels; i++) job->sums[x * channels + i] =
+            sums[i / channels][i % channels];
     }
 }
 
@@ -98,13 +100,15 @@ static void make_rows(const Resampler *job, int64_t y, int rows, bool transposed
 static Tile tile_at(const Stage *stage, int64_t left, int64_t most) {
     const Axis *axis = &stage->resample.across;
     int64_t width = min64(most, stage->out.width - left);
-    return tile_reaching(&stage->in, left, width, axis->first[left], (int64_t)axis->first[left + width - 1] + axis->count);
+    return tile_reaching(&stage->in, left, width, axis->first[left],
+                         (int64_t)axis->first[left + width - 1] + axis->count);
 }
 
 void run_resample(const StageTask *task, Scratch *scratch) {
     const Stage *stage = &task->stage;
     int64_t channels = stage->in.channels, width = stage->out.width, inside = 0, outside = 0;
-    int64_t most = tile_width(&stage->out, TILE_SAMPLES * min64(width, stage->in.width) / stage->in.width + channels, 0);
+    int64_t most =
+        tile_width(&stage->out, TILE_SAMPLES * min64(width, stage->in.width) / stage->in.width + channels, 0);
     for (int64_t left = 0; left < width; left += most) {
         Tile tile = tile_at(stage, left, most);
         inside = max64(inside, tile.inside * channels);

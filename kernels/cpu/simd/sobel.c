@@ -7,7 +7,8 @@ INLINE uint32_t narrow_sobel(int16_t gx, int16_t gy, uint32_t maxval) {
     return filter_sample(sqrtf((float)(gx * gx + gy * gy)), maxval);
 }
 
-INLINE uint32_t sobel_at(const uint8_t *const *rows, int64_t left, int64_t x, int64_t right, uint32_t maxval, int size) {
+INLINE uint32_t sobel_at(const uint8_t *const *rows, int64_t left, int64_t x, int64_t right, uint32_t maxval,
+                         int size) {
     int32_t gx = 0, gy = 0;
     const int64_t columns[3] = {left, x, right};
     UNROLLED for (int k = 0; k < 3; k++) {

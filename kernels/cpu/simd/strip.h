@@ -1,4 +1,5 @@
-/* Small windows need no buffers: a few rows are made together, one vector of each at a time, straight from the input. */
+/* Small windows need no buffers: a few rows are made together, one vector of each at a time, straight from the input.
+ */
 #pragma once
 
 #include "kernels/cpu/simd/kernels.h"

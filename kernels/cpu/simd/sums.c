@@ -112,7 +112,8 @@ INLINE void divide_totals(const uint8_t *restrict totals, int64_t span, uint64_t
         UNROLLED for (int c = 0; c < group - 1; c++) {
             /* The small addition only keeps a clear window from dividing by zero. */
             float share = 1.0f / (sum_as_float(last, sum_size) + 0x1p-24f);
-            put(out, i + c, size, divide_sum(total_between(totals, i + c, span, sum_size), last, share, sum_size) & shown);
+            put(out, i + c, size,
+                divide_sum(total_between(totals, i + c, span, sum_size), last, share, sum_size) & shown);
         }
     }
 }

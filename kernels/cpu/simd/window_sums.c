@@ -30,9 +30,9 @@ INLINE void sauvola_row(const Stage *stage, const Sums *sums, const uint8_t *res
     int64_t side = 2 * stage->radius + 1;
     Sauvola constants = sauvola_constants(stage->radius, stage->sensitivity, stage->in.maxval);
     for (int64_t x = 0; x < pixels; x++)
-        out[x] = sauvola_sample((int32_t)get(in, x, size),
-                                sum_as_double(total_between(totals, x, side, sum_size), sum_size),
-                                sum_as_double(total_between(squares, x, side, squares_size), squares_size), constants);
+        out[x] =
+            sauvola_sample((int32_t)get(in, x, size), sum_as_double(total_between(totals, x, side, sum_size), sum_size),
+                           sum_as_double(total_between(squares, x, side, squares_size), squares_size), constants);
 }
 
 INLINE void threshold_row(const Stage *stage, const Sums *sums, const uint8_t *in, uint8_t *out, int64_t pixels,
@@ -55,7 +55,8 @@ INLINE void threshold_row(const Stage *stage, const Sums *sums, const uint8_t *i
 static void move_columns(const StageTask *task, const Sums *sums, const Tile *tile, int64_t y) {
     int64_t radius = task->stage.radius, offset = tile->first * pixel_bytes(&task->stage.in);
     if (y > task->out.rows.top) {
-        exchange_rows(sums, input_row(task, y + radius) + offset, input_row(task, y - radius - 1) + offset, tile->inside);
+        exchange_rows(sums, input_row(task, y + radius) + offset, input_row(task, y - radius - 1) + offset,
+                      tile->inside);
         return;
     }
     Rows rows = stage_input_rows(&task->stage, (Rows){y, y + 1});
