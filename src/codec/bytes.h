@@ -33,3 +33,7 @@ static inline bool is_white_space(int byte) {
 static inline bool is_digit(int byte) {
     return byte >= '0' && byte <= '9';
 }
+
+static inline void put_little32(uint8_t *bytes, uint32_t value) {
+    for (int i = 0; i < 4; i++) bytes[i] = (uint8_t)(value >> 8 * i);
+}

@@ -58,7 +58,7 @@ bool metadata_copy(Metadata *to, const Metadata *from, Error *error) {
 void metadata_set_resolution(Metadata *metadata, double x, double y, ResolutionUnit unit) {
     static const double IN_AN_INCH[] = {
         [PER_NO_UNIT] = 1, [PER_INCH] = 1, [PER_CENTIMETRE] = 2.54, [PER_METRE] = .0254};
-    if (!(x > 0 && y > 0 && x <= UINT32_MAX && y <= UINT32_MAX) || (unit == PER_NO_UNIT && x == y)) return;
+    if (!(x > 0 && y > 0 && x <= UINT32_MAX && y <= UINT32_MAX) || (unit == PER_NO_UNIT && x == 1 && y == 1)) return;
     metadata->x_dpi = x * IN_AN_INCH[unit];
     metadata->y_dpi = y * IN_AN_INCH[unit];
     metadata->aspect_only = unit == PER_NO_UNIT;

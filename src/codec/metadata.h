@@ -33,7 +33,7 @@ bool metadata_copy(Metadata *to, const Metadata *from, Error *error);
 
 typedef enum { PER_NO_UNIT, PER_INCH, PER_CENTIMETRE, PER_METRE } ResolutionUnit;
 
-/* Ignores values that make no sense, and square pixels without a unit, which say nothing. */
+/* Ignores values that make no sense, and 1 by 1 without a unit, which says nothing. */
 void metadata_set_resolution(Metadata *metadata, double x, double y, ResolutionUnit unit);
 
 /* The key of the text that is an XMP packet. */

@@ -19,3 +19,7 @@ uint32_t samples_highest(const Shape *shape, const uint8_t *row);
 static inline uint32_t light_through_inks(uint32_t ink, uint32_t black, uint32_t maxval) {
     return (ink * black + maxval / 2) / maxval;
 }
+
+/* The narrowest pixels that hold these colours: sets the shape's channels to 1 or 3, its maxval and `bilevel`. A colour
+ * is three bytes, in either order, and they lie `step` bytes apart. */
+void palette_shape(const uint8_t *colours, size_t count, size_t step, Shape *shape);

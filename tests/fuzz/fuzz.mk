@@ -18,7 +18,7 @@ FUZZ_MAKE = $(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang GPU=none C
 fuzz: $(FUZZ_RUNS)
 
 fuzz-library:
-	+$(FUZZ_MAKE) $(FUZZ_BUILD)/libgpuimg.a
+	+$(FUZZ_MAKE) $(FUZZ_BUILD)/libgpuimg.a $(FUZZ_BUILD)/tests/support.a
 
 $(FUZZ_RUNS): fuzz-%: fuzz-library $(FUZZ_BUILD)/corpus/%/.seeded
 	+$(FUZZ_MAKE) $(FUZZ_BUILD)/tests/fuzz/$*
@@ -31,5 +31,5 @@ $(FUZZ_BUILD)/corpus/%/.seeded: $(wildcard tests/fuzz/*.seeds)
 	@touch $@
 
 # zlib and libpng are the targets' oracles.
-$(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%): %: %.c.o $(BUILD)/libgpuimg.a
+$(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%): %: %.c.o $(BUILD)/tests/support.a $(BUILD)/libgpuimg.a
 	$(LINK) -fsanitize=fuzzer -lpng -lz

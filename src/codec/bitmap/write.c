@@ -1,0 +1,69 @@
+/* Writes BMP and TGA through stb_image_write, which needs the whole page. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "codec/bitmap/bitmap.h"
+
+typedef struct {
+    Writer base;
+    Shape shape; /* as stb_image_write gets it: for BMP it would drop a gray image's alpha, so that becomes RGBA */
+    Buffer memory;
+    Band page;
+} BitmapWriter;
+
+static bool bitmap_page(Writer *writer, Error *error) {
+    BitmapWriter *self = (BitmapWriter *)writer;
+    self->shape = writer->page.shape;
+    if (writer->format == FORMAT_BMP && has_alpha(&self->shape)) self->shape.channels = 4;
+    return stb_check_writable(&self->shape, error) &&
+           buffer_band(&self->memory, &self->shape, all_rows(&self->shape), &self->page, error);
+}
+
+static void spread_gray(const Band *from, const Band *to, int64_t width) {
+    for (int64_t y = to->rows.top; y < to->rows.bottom; y++)
+        for (int64_t i = 0; i < 4 * width; i++) band_row(to, y)[i] = band_row(from, y)[i / 4 * 2 + (i % 4 == 3)];
+}
+
+static uint32_t per_metre(double dpi) {
+    return (uint32_t)fmin(round(dpi / .0254), INT32_MAX);
+}
+
+/* stb_image_write leaves the resolution at 0, so the file passes through memory if it is known. */
+static bool encode(const BitmapWriter *self, Error *error) {
+    const Writer *writer = &self->base;
+    const Metadata *metadata = writer->page.metadata;
+    if (writer->format != FORMAT_BMP || metadata->x_dpi == 0 || metadata->aspect_only)
+        return stb_encode(writer->format, &self->shape, self->page.data, writer->output, error);
+    Output file = output_to_memory();
+    uint8_t resolution[8];
+    put_little32(resolution, per_metre(metadata->x_dpi));
+    put_little32(resolution + 4, per_metre(metadata->y_dpi));
+    bool ok = stb_encode(FORMAT_BMP, &self->shape, self->page.data, &file, error) &&
+              output_write_at(&file, BMP_RESOLUTION_OFFSET, resolution, sizeof resolution, error) &&
+              output_write(writer->output, file.memory.data, file.memory.size, error);
+    buffer_free(&file.memory);
+    return ok;
+}
+
+static bool bitmap_put(Writer *writer, const Band *band, const Piece *piece, Error *error) {
+    BitmapWriter *self = (BitmapWriter *)writer;
+    Band part = band_part(&self->page, band->rows);
+    (void)piece;
+    if (self->shape.channels == writer->page.shape.channels)
+        band_copy(&self->shape, band, &part);
+    else
+        spread_gray(band, &part, self->shape.width);
+    return band->rows.bottom < self->shape.height || encode(self, error);
+}
+
+static void bitmap_close(Writer *writer) {
+    buffer_free(&((BitmapWriter *)writer)->memory);
+    free(writer);
+}
+
+Writer *bitmap_writer_create(Error *error) {
+    static const WriterMethods METHODS = {bitmap_page, NULL, bitmap_put, NULL, bitmap_close};
+    Writer *writer = allocate_zeroed(1, sizeof(BitmapWriter), error);
+    if (writer) writer->methods = &METHODS;
+    return writer;
+}

@@ -1,0 +1,82 @@
+#include "codec/tiff/compress.h"
+
+#include <isa-l/igzip_lib.h>
+#include <libdeflate.h>
+#include <string.h>
+
+#include "codec/samples.h"
+#include "codec/tiff/library.h"
+
+enum { SMALL_LEVEL = 9 };
+
+/* libtiff writes a file of one strip, and the strip is cut out of it. */
+static bool compress_group4(const Shape *shape, const Band *band, Piece *piece, Error *error) {
+    int64_t stride = divide_up(shape->width, 8), rows = row_count(band->rows);
+    uint8_t *bits = buffer_scratch(&piece->scratch, (size_t)(stride * rows), error);
+    TiffFile file = {.out = &piece->bytes};
+    if (!bits || !tiff_open(&file, error)) return false;
+    for (int64_t y = 0; y < rows; y++)
+        bits_pack_black(bits + y * stride, band_row(band, band->rows.top + y), shape->width);
+    size_t start = piece->bytes.size;
+    bool ok = (TIFFSetField(file.tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)shape->width) &&
+               TIFFSetField(file.tiff, TIFFTAG_IMAGELENGTH, (uint32_t)rows) &&
+               TIFFSetField(file.tiff, TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4) &&
+               TIFFWriteEncodedStrip(file.tiff, 0, bits, stride * rows) >= 0) ||
+              tiff_fail(&file, error);
+    size_t size = piece->bytes.size - start;
+    tiff_close(&file);
+    memmove(piece->bytes.data, piece->bytes.data + start, size);
+    piece->bytes.size = size;
+    return ok;
+}
+
+static void take_differences(const Shape *shape, const uint8_t *restrict row, uint8_t *restrict to) {
+    int64_t step = shape->channels, count = shape->width * step;
+    memcpy(to, row, (size_t)pixel_bytes(shape));
+    if (sample_bytes(shape) == 1) {
+        for (int64_t i = step; i < count; i++) to[i] = (uint8_t)(row[i] - row[i - step]);
+        return;
+    }
+    const uint16_t *samples = (const uint16_t *)row;
+    for (int64_t i = step; i < count; i++) ((uint16_t *)to)[i] = (uint16_t)(samples[i] - samples[i - step]);
+}
+
+static bool deflate_small(const uint8_t *bytes, size_t size, Buffer *out, Error *error) {
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(SMALL_LEVEL);
+    if (!compressor) return FAIL(error, "out of memory (libdeflate)");
+    out->size = libdeflate_zlib_compress(compressor, bytes, size, out->data, out->capacity);
+    libdeflate_free_compressor(compressor);
+    return true;
+}
+
+static void deflate_fast(uint8_t *bytes, size_t size, uint8_t *work, Buffer *out) {
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.level = 1;
+    stream.level_buf = work;
+    stream.level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+    stream.gzip_flag = IGZIP_ZLIB;
+    stream.end_of_stream = true;
+    stream.next_in = bytes;
+    stream.avail_in = (uint32_t)size;
+    stream.next_out = out->data;
+    stream.avail_out = (uint32_t)min64((int64_t)out->capacity, UINT32_MAX);
+    out->size = isal_deflate_stateless(&stream) == COMP_OK ? stream.total_out : 0;
+}
+
+bool tiff_compress(const Shape *shape, const Band *band, bool small, Piece *piece, Error *error) {
+    if (shape->bilevel) return compress_group4(shape, band, piece, error);
+    size_t stride = row_bytes(shape), size = stride * (size_t)row_count(band->rows);
+    if (size > INT32_MAX) return FAIL(error, "cannot encode TIFF: a strip would pass 2 GiB");
+    uint8_t *work = buffer_scratch(&piece->scratch, ISAL_DEF_LVL1_DEFAULT + size, error);
+    /* Both libraries fall back on stored blocks, and libdeflate's are the shorter ones. */
+    if (!work || !buffer_reserve(&piece->bytes, libdeflate_zlib_compress_bound(NULL, size), error)) return false;
+    uint8_t *differences = work + ISAL_DEF_LVL1_DEFAULT;
+    for (int64_t y = 0; y < row_count(band->rows); y++)
+        take_differences(shape, band_row(band, band->rows.top + y), differences + (size_t)y * stride);
+    if (!small)
+        deflate_fast(differences, size, work, &piece->bytes);
+    else if (!deflate_small(differences, size, &piece->bytes, error))
+        return false;
+    return piece->bytes.size || FAIL(error, "cannot encode TIFF: Deflate failed");
+}

@@ -1,0 +1,36 @@
+/* libtiff on an Input or a Buffer, with its messages caught. */
+#pragma once
+
+#include <tiffio.h>
+
+#include "base/input.h"
+
+/* Set `input` to read or `out` to write, and the rest to zero. It must not move while open. */
+typedef struct {
+    TIFF *tiff;
+    Input *input;
+    Buffer *out;
+    int64_t offset;
+    bool decoding; /* pixels, not directories: a warning then means that libtiff made some up */
+    bool complained;
+    Error complaint; /* the first since tiff_listen */
+} TiffFile;
+
+bool tiff_open(TiffFile *file, Error *error);
+void tiff_close(TiffFile *file);
+
+/* Forgets the complaints so far. */
+static inline void tiff_listen(TiffFile *file, bool decoding) {
+    file->decoding = decoding;
+    file->complained = false;
+}
+
+/* Always false: gives the complaint as the cause. */
+bool tiff_fail(const TiffFile *file, Error *error);
+
+/* A field of one SHORT or one LONG, or its default, or else `fallback`. */
+uint16_t tiff_short(TIFF *tiff, uint32_t tag, uint16_t fallback);
+uint32_t tiff_long(TIFF *tiff, uint32_t tag, uint32_t fallback);
+
+/* Like input_read, but reads far ahead: strips are often only a few KB each. */
+bool tiff_read_ahead(Input *input, int64_t offset, void *to, size_t count, Error *error);

@@ -1,0 +1,37 @@
+/* The rows of one TIFF page, out of its strips or tiles. */
+#pragma once
+
+#include "codec/reader.h"
+#include "codec/tiff/pixels.h"
+#include "codec/tiff/strip.h"
+
+typedef enum {
+    BY_STREAM, /* our own decoder, a row at a time */
+    BY_CHUNKS, /* libtiff, a strip or a row of tiles at a time */
+    BY_LINES,  /* libtiff, a row at a time out of a large strip that it holds compressed */
+    BY_RGBA,   /* libtiff's RGBA interface, a strip or a row of tiles at a time */
+} Route;
+
+/* A chunk is a strip or a tile. */
+typedef struct {
+    TiffFile *file;
+    TiffPixels pixels;
+    int compression;
+    Route route;
+    int64_t chunk_width, chunk_rows;
+    int64_t across, down; /* the chunks of one plane */
+    bool joined;          /* each plane's strips are uncompressed and follow each other, and are read as one */
+    int64_t shift;        /* added to a joined strip's offset */
+    size_t held_bytes;
+    Buffer memory;
+    uint8_t *decoded; /* by chunk across, then plane, then row */
+    Strip *strips[MOST_PLANES];
+} TiffPage;
+
+/* Describes the file's present page and checks that the file can hold it. Release with tiff_page_close either way. */
+bool tiff_page_open(TiffPage *page, TiffFile *file, const ReadOptions *options, Error *error);
+
+/* Fills the band that follows the last, or one that starts again at the top. */
+bool tiff_page_rows(TiffPage *page, const Band *band, Error *error);
+
+void tiff_page_close(TiffPage *page);

@@ -1,0 +1,14 @@
+/* A TIFF page's metadata, and the tags that show a file to be something else. */
+#pragma once
+
+#include "codec/exif.h"
+#include "codec/tiff/library.h"
+
+/* The texts in a page's directory that belong to its EXIF block. */
+extern const ExifTag CAMERA_TAGS[3];
+
+/* Refuses the formats that only dress as TIFF, whose first page would be taken for all that they hold. */
+bool tiff_check_kind(Input *input, Error *error);
+
+/* Of the present page. */
+bool tiff_read_metadata(TiffFile *file, Metadata *metadata, Error *error);
