@@ -6,22 +6,25 @@
 
 #include "kernels/portable.h"
 
-#define DEVICE static __device__ __forceinline__
+#define METHOD __device__ __forceinline__
+#define DEVICE static METHOD
+#define UNROLL _Pragma("unroll")
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 
-/* A block may have this much shared memory without asking. Every GPU from sm_75 on grants 64 KB when asked. */
-constexpr size_t PLAIN_SHARED_BYTES = 48 << 10;
+/* A block may have the first much shared memory without asking. Every GPU from sm_75 on grants the second. */
+constexpr size_t PLAIN_SHARED_BYTES = 48 << 10, MAX_SHARED_BYTES = 64 << 10;
 
-/* kernel<<<grid, block, shared_bytes, stream>>>(arguments...), and its status. A kernel that asks for more than
- * PLAIN_SHARED_BYTES must always ask for the same amount, as the limit is one for all host threads. */
+/* kernel<<<grid, block, shared_bytes, stream>>>(arguments...), and its status. */
 template <class... Parameters, class... Arguments>
 static cudaError_t launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
                           cudaStream_t stream, Arguments... arguments) {
     if (shared_bytes > PLAIN_SHARED_BYTES) {
+        /* The limit is one for all host threads, so all ask for the same. */
+        int limit = (int)max64(shared_bytes, MAX_SHARED_BYTES);
         cudaError_t status =
-            cudaFuncSetAttribute((const void *)kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes);
+            cudaFuncSetAttribute((const void *)kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
         if (status) return status;
     }
     cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, nullptr, 0};
@@ -40,10 +43,17 @@ template <class T> DEVICE T *dynamic_shared() {
 
 /* The sum over this lane and those before it. The whole warp calls it. */
 template <class T> DEVICE T warp_inclusive_sum(T value, int lane) {
-#pragma unroll
+    UNROLL
     for (int step = 1; step < WARP; step *= 2) {
         T before = __shfl_up_sync(ALL_LANES, value, step);
         if (lane >= step) value += before;
     }
     return value;
+}
+
+/* Starts a line on its way into L2. Unlike an early load, this holds no register while it waits. */
+DEVICE void prefetch([[maybe_unused]] const void *address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
 }

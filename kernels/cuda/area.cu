@@ -1,0 +1,150 @@
+/* Resizing by area. For each output row a block sums a chunk of columns downwards into shared memory, 16 bytes to a
+ * thread, and then sums across under each output pixel. */
+#include "kernels/cuda/plan.cuh"
+#include "kernels/cuda/sums.cuh"
+
+constexpr int CHUNK_BYTES = BLOCK_THREADS * 16;
+
+/* A place along an axis on which an input pixel is `to` units long and an output pixel `from`, as in area_weight(). */
+struct Position {
+    int pixel;      /* of the input */
+    uint32_t units; /* into it */
+
+    DEVICE Position of(int output, uint32_t from, uint32_t to) {
+        uint64_t units = (uint64_t)output * from;
+        if (units >> 32) return {(int)(units / to), (uint32_t)(units % to)};
+        return {(int)((uint32_t)units / to), (uint32_t)units % to}; /* many times faster */
+    }
+
+    METHOD Position plus(Position other, uint32_t to) const {
+        bool carry = units + other.units >= to;
+        return {pixel + other.pixel + carry, units + other.units - (carry ? to : 0)};
+    }
+};
+
+/* The input pixels under one output pixel. */
+struct Cover {
+    Position start, end;
+    uint32_t to;
+
+    METHOD int after() const {
+        return end.pixel + (end.units > 0);
+    }
+
+    METHOD uint32_t weight(int pixel) const {
+        return (pixel < end.pixel ? to : pixel == end.pixel ? end.units : 0) - (pixel == start.pixel ? start.units : 0);
+    }
+};
+
+/* A spare place after every 32 keeps a warp from meeting in a bank. */
+DEVICE int spaced(unsigned index) {
+    return index + index / 32;
+}
+
+template <class L, class Sum> DEVICE void sum_down(const Source &source, Cover rows, Sum *columns) {
+    constexpr int SAMPLES = 16 / sizeof(typename L::Sample), BATCH = 4;
+    Sum sums[SAMPLES] = {};
+#pragma unroll 1
+    for (int y = rows.start.pixel; y < rows.after(); y += BATCH) {
+        Words<16> batch[BATCH] = {};
+        UNROLL
+        for (int i = 0; i < BATCH; i++)
+            if (y + i < rows.after()) batch[i] = source.load<16>(y + i);
+        UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            if (y + i >= rows.after()) break;
+            UNROLL
+            for (int s = 0; s < SAMPLES; s++) sums[s] += (Sum)rows.weight(y + i) * weighted_sample<L>(batch[i], s);
+        }
+    }
+    UNROLL
+    for (int s = 0; s < SAMPLES; s++) columns[spaced(threadIdx.x * SAMPLES) + s] = sums[s];
+}
+
+/* Adds the columns under a pixel. Shared memory holds the pixels from `first` to `after` - 1, from sample `origin` on.
+ */
+template <class L, class Sum>
+DEVICE void sum_across(const Sum *columns, int origin, int first, int after, Cover cover, Sum (&sums)[L::CHANNELS]) {
+#pragma unroll 2
+    for (int x = max(cover.start.pixel, first); x < min(cover.after(), after); x++) {
+        UNROLL
+        for (int c = 0; c < L::CHANNELS; c++)
+            sums[c] += cover.weight(x) * columns[spaced(x * L::CHANNELS + c - origin)];
+    }
+}
+
+/* The pixels that a chunk holds, wherever in a 16-byte unit the first one starts. */
+template <class L> constexpr int CHUNK_PIXELS = (CHUNK_BYTES - 15) / L::BYTES;
+
+template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS) void area_kernel(const Pass *table) {
+    using T = typename L::Sample;
+    __shared__ Sum columns[CHUNK_BYTES / sizeof(T) / 32 * 33];
+    const Pass &pass = table[blockIdx.z];
+    const auto ratio = pass.ratio;
+    Strip strip = thread_strip(pass);
+    if (strip.empty() || (int64_t)blockIdx.x * pass.tile >= pass.task.stage.out.width) return;
+    int left = blockIdx.x * pass.tile, right = min(left + pass.tile, (int)pass.task.stage.out.width);
+    auto across = [&](int x) { return Position::of(x, ratio.from_x, ratio.to_x); };
+    Position own = across(min(left + (int)threadIdx.x, right)), pixel_step = across(1);
+    Position turn_step = across(min(BLOCK_THREADS, right - left)), row_step = Position::of(1, ratio.from_y, ratio.to_y);
+    Cover tile = {across(left), across(right), ratio.to_x};
+    Cover rows = {{}, Position::of(strip.top, ratio.from_y, ratio.to_y), ratio.to_y};
+    Divisor<Sum> area((Sum)ratio.from_x * ratio.from_y);
+    Source whole(pass.task.in, pass.task.stage.in, 0);
+    Target target(pass, 0);
+    const int AHEAD = pass.ahead;
+    for (int y = strip.top; y < strip.bottom; y++) {
+        rows.start = rows.end;
+        rows.end = rows.start.plus(row_step, ratio.to_y);
+        Sum sums[L::CHANNELS] = {};
+        /* There is more than one chunk only where the tile is one pixel, whose sums then carry over. */
+        for (int first = tile.start.pixel; first < tile.after(); first += CHUNK_PIXELS<L>) {
+            int after = min(first + CHUNK_PIXELS<L>, tile.after()), origin = first * L::BYTES & -16;
+            Source source = whole;
+            source.data += origin + threadIdx.x * 16;
+            if (origin + (int)threadIdx.x * 16 < after * L::BYTES) {
+                sum_down<L>(source, rows, columns);
+                for (int i = 0; y + 1 < strip.bottom && i < min(AHEAD, row_step.pixel + 1); i++)
+                    prefetch(source.row(rows.after() + i));
+            }
+            __syncthreads();
+            Position start = own;
+            for (int x = left + threadIdx.x; x < right; x += BLOCK_THREADS, start = start.plus(turn_step, ratio.to_x)) {
+                Cover cover = {start, start.plus(pixel_step, ratio.to_x), ratio.to_x};
+                sum_across<L>(columns, origin / sizeof(T), first, after, cover, sums);
+                if (after < tile.after()) break;
+                uint32_t means[L::CHANNELS];
+                pixel_means<L>(sums, area, means);
+                target.store_pixel<L>(y, x, means);
+                UNROLL
+                for (Sum &sum : sums) sum = 0;
+            }
+            __syncthreads();
+        }
+    }
+}
+
+static int64_t common_factor(int64_t a, int64_t b) {
+    return b ? common_factor(b, a % b) : a;
+}
+
+void plan_area(StagePlan *plan, const StageTask &task) {
+    const Shape &in = task.stage.in, &out = task.stage.out;
+    /* In lowest terms the weights give the same means, and 32 bits hold most sums. */
+    int64_t x = common_factor(in.width, out.width), y = common_factor(in.height, out.height);
+    decltype(Pass::ratio) ratio = {(uint32_t)(in.width / x), (uint32_t)(out.width / x), (uint32_t)(in.height / y),
+                                   (uint32_t)(out.height / y)};
+    bool narrow = sums_fit_32_bits(in.maxval, has_alpha(&in), (uint64_t)ratio.from_x * ratio.from_y);
+    by_layout(in, [&](auto layout) {
+        using L = decltype(layout);
+        /* A tile may start and end within a pixel. */
+        int64_t tile = clamp64((CHUNK_PIXELS<L> - 2) * out.width / in.width, 1, 16 * BLOCK_THREADS);
+        if (tile > WARP) tile -= tile % WARP;
+        int strip = (int)clamp64(TUNE("STRIP", 32) * out.height / in.height, 1, 16);
+        PassKernel kernel = {narrow ? area_kernel<L, uint32_t> : area_kernel<L, uint64_t>, BLOCK_THREADS, 1, 0};
+        Pass *pass = &add_pass(plan, task, kernel, divide_up(out.width, tile), strip)->pass;
+        pass->tile = (int)tile;
+        pass->ratio = ratio;
+        return pass;
+    });
+}

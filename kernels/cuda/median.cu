@@ -1,0 +1,202 @@
+/* Medians from 5x5 up: by sorting networks to 9x9, and beyond that by a histogram that slides down each column. */
+#include "kernels/cuda/pairs.cuh"
+#include "kernels/cuda/plan.cuh"
+
+/* Batcher's merge exchange for N values. The compiler drops the steps whose results are not used. */
+template <int N> struct Network {
+    int count = 0;
+    uint8_t low[N * 12] = {}, high[N * 12] = {}; /* enough up to N = 128 */
+
+    constexpr __host__ __device__ Network() {
+        int half = 1;
+        while (2 * half < N) half *= 2;
+        for (int p = half; p; p /= 2) {
+            add(p, p, 0);
+            for (int q = half; q > p; q /= 2) add(q - p, p, p);
+        }
+    }
+
+    constexpr __host__ __device__ void add(int distance, int bit, int wanted) {
+        for (int i = 0; i + distance < N; i++)
+            if ((i & bit) == wanted) low[count] = (uint8_t)i, high[count++] = (uint8_t)(i + distance);
+    }
+};
+
+/* Sorts the SIZE values from each of ROWS rows of a tile. */
+template <int ROWS, int SIZE, int STRIDE> DEVICE void sort_rows(const uint32_t *tile, uint32_t (&values)[ROWS * SIZE]) {
+    static constexpr Network<ROWS * SIZE> NETWORK;
+    UNROLL
+    for (int i = 0; i < ROWS * SIZE; i++) values[i] = tile[i / SIZE * STRIDE + i % SIZE];
+    UNROLL
+    for (int i = 0; i < NETWORK.count; i++) {
+        uint32_t a = values[NETWORK.low[i]], b = values[NETWORK.high[i]];
+        values[NETWORK.low[i]] = least(a, b);
+        values[NETWORK.high[i]] = most(a, b);
+    }
+}
+
+/* The median of two sorted lists: of all the ways to take just over half from their fronts, the least maximum. */
+template <int LONG, int SHORT> DEVICE uint32_t median_of(const uint32_t (&a)[LONG], const uint32_t (&b)[SHORT]) {
+    constexpr int RANK = (LONG + SHORT) / 2;
+    uint32_t median = a[RANK];
+    UNROLL
+    for (int i = 1; i <= SHORT; i++) median = least(median, most(a[RANK - i], b[i - 1]));
+    return median;
+}
+
+/* A block makes TILE_WIDTH pixels of 2 * HALF rows, a channel at a time. A pair is two rows that are HALF apart. */
+constexpr int TILE_WIDTH = 64, HALF = 16;
+
+/* The depth is left to run time here, so that each long network is compiled once. */
+DEVICE uint32_t load_sample(const Source &source, bool wide, int y, int index) {
+    return wide ? __ldg((const uint16_t *)source.row(y) + index) : __ldg(source.row(y) + index);
+}
+
+DEVICE void store_sample(const Target &target, bool wide, int y, int index, uint32_t value) {
+    if (wide)
+        target.store_sample<uint16_t>(y, index, value);
+    else
+        target.store_sample<uint8_t>(y, index, value);
+}
+
+template <int R> static __global__ __launch_bounds__(TILE_WIDTH) void network_kernel(const Pass *table) {
+    constexpr int SIZE = 2 * R + 1, STRIDE = TILE_WIDTH + 2 * R;
+    __shared__ uint32_t tile[(HALF + 2 * R) * STRIDE];
+    const Pass &pass = table[blockIdx.z];
+    const Shape shape = pass.task.stage.in;
+    Strip strip = thread_strip(pass);
+    int left = blockIdx.x * TILE_WIDTH, x = thread_column(), width = (int)shape.width;
+    if (strip.empty() || left >= width) return;
+    Source source(pass.task.in, shape, 0);
+    Target target(pass, 0);
+    bool wide = sample_bytes(&shape) == 2;
+    for (int c = 0; c < colour_channels(&shape); c++) {
+        __syncthreads();
+#pragma unroll 4
+        for (int i = threadIdx.x; i < (int)COUNT_OF(tile); i += TILE_WIDTH) {
+            int y = strip.top - R + i / STRIDE, index = clamp(left - R + i % STRIDE, 0, width - 1) * shape.channels + c;
+            tile[i] = load_sample(source, wide, y, index) | load_sample(source, wide, y + HALF, index) << 16;
+        }
+        __syncthreads();
+        /* Two windows, one below the other, share all their rows but one. */
+#pragma unroll 1
+        for (int row = 0; x < width && row < min(HALF, strip.bottom - strip.top); row += 2) {
+            uint32_t common[(SIZE - 1) * SIZE], own[SIZE];
+            sort_rows<SIZE - 1, SIZE, STRIDE>(&tile[(row + 1) * STRIDE + threadIdx.x], common);
+            UNROLL
+            for (int lower = 0; lower < 2; lower++) {
+                sort_rows<1, SIZE, STRIDE>(&tile[(row + lower * SIZE) * STRIDE + threadIdx.x], own);
+                uint32_t median = median_of(common, own);
+                int y = strip.top + row + lower, index = x * shape.channels + c;
+                if (y < strip.bottom) store_sample(target, wide, y, index, median & 0xFFFF);
+                if (y + HALF < strip.bottom) store_sample(target, wide, y + HALF, index, median >> 16);
+            }
+        }
+    }
+    int alpha = (x + 1) * shape.channels - 1;
+    for (int y = strip.top; has_alpha(&shape) && x < width && y < strip.bottom; y++)
+        store_sample(target, wide, y, alpha, load_sample(source, wide, y, alpha));
+}
+
+/* One lane's counts of 256 values, two to a word, all in that lane's bank. MAX_MEDIAN_WINDOW^2 fits 16 bits. */
+struct Histogram {
+    static constexpr int WORDS = 128;
+    uint32_t *words;
+    int mark = 0, below = 0; /* where the last search ended, and how many values lie before that */
+
+    METHOD void clear() {
+        for (int i = 0; i < WORDS; i++) words[i * WARP] = 0;
+        mark = below = 0;
+    }
+
+    /* Atomic even where no other thread is near, since nothing then waits for the old count. */
+    METHOD void add(int value, int change) {
+        atomicAdd(&words[value / 2u * WARP], (uint32_t)change << value % 2u * 16);
+        below += value < mark ? change : 0;
+    }
+
+    METHOD int count(int value) const {
+        return words[value / 2u * WARP] >> value % 2u * 16 & 0xFFFF;
+    }
+
+    METHOD int find(int rank) {
+        while (below > rank) below -= count(--mark);
+        for (int here; below + (here = count(mark)) <= rank; mark++) below += here;
+        return mark;
+    }
+};
+
+/* One channel of the image. */
+template <class T> struct Plane {
+    Source source;
+    int last_x, channels;
+
+    METHOD int at(int x, int y, int c) const {
+        return __ldg((const T *)source.row(y) + clamp(x, 0, last_x) * channels + c);
+    }
+};
+
+/* A thread walks down one column of samples. For two bytes, `coarse` counts the high ones, and `fine` the low ones of
+ * the samples whose high byte is the median's. When that changes, the warp counts them again together. */
+template <class T> static __global__ __launch_bounds__(WARP) void histogram_kernel(const Pass *table) {
+    constexpr int SHIFT = 8 * (sizeof(T) - 1);
+    __shared__ uint32_t words[sizeof(T)][Histogram::WORDS * WARP];
+    const Pass &pass = table[blockIdx.z];
+    const Shape shape = pass.task.stage.in;
+    Strip strip = thread_strip(pass);
+    int lane = threadIdx.x, samples = (int)shape.width * shape.channels, index = thread_column();
+    if (strip.empty() || index - lane >= samples) return;
+    Plane<T> plane = {Source(pass.task.in, shape, 0), (int)shape.width - 1, shape.channels};
+    Target target(pass, 0);
+    int radius = pass.task.stage.radius, size = 2 * radius + 1, rank = size * size / 2;
+    int x = index / shape.channels, c = index % shape.channels, high = -1;
+    bool colour = index < samples && c < colour_channels(&shape);
+    Histogram coarse = {&words[0][lane]}, fine = {&words[sizeof(T) - 1][lane]};
+    auto add_row = [&](int y, int change) {
+#pragma unroll 8
+        for (int u = x - radius; u <= x + radius; u++) {
+            int value = plane.at(u, y, c);
+            coarse.add(value >> SHIFT, change);
+            if (SHIFT && value >> SHIFT == high) fine.add(value & 255, change);
+        }
+    };
+    auto recount_for = [&](int owner, int y) {
+        int its_x = __shfl_sync(ALL_LANES, x, owner), its_c = __shfl_sync(ALL_LANES, c, owner);
+        int its_high = __shfl_sync(ALL_LANES, high, owner);
+        Histogram its = {&words[sizeof(T) - 1][owner]};
+#pragma unroll 4
+        for (unsigned i = lane; i < (unsigned)(size * size); i += WARP) {
+            int value = plane.at(its_x - radius + (int)(i % size), y - radius + (int)(i / size), its_c);
+            if (value >> SHIFT == its_high) its.add(value & 255, 1);
+        }
+    };
+    coarse.clear();
+    for (int y = strip.top - radius; colour && y < strip.top + radius; y++) add_row(y, 1);
+    for (int y = strip.top; y < strip.bottom; y++) {
+        if (colour) add_row(y + radius, 1);
+        int median = colour ? coarse.find(rank) : plane.at(x, y, c);
+        if constexpr (SHIFT > 0) {
+            bool moved = colour && median != high;
+            if (moved) high = median, fine.clear();
+            __syncwarp();
+            for (uint32_t owners = __ballot_sync(ALL_LANES, moved); owners; owners &= owners - 1)
+                recount_for(__ffs(owners) - 1, y);
+            __syncwarp();
+            if (colour) median = high << SHIFT | fine.find(rank - coarse.below);
+        }
+        if (index < samples) target.store_sample<T>(y, index, median);
+        if (colour) add_row(y - radius, -1);
+    }
+}
+
+void plan_median(StagePlan *plan, const StageTask &task) {
+    const Shape &shape = task.stage.in;
+    int radius = task.stage.radius;
+    if (radius <= 4) {
+        Kernel kernel = radius == 2 ? network_kernel<2> : radius == 3 ? network_kernel<3> : network_kernel<4>;
+        add_pass(plan, task, {kernel, TILE_WIDTH, 1, 0}, divide_up(shape.width, TILE_WIDTH), 2 * HALF);
+    } else {
+        Kernel kernel = by_depth(shape, [](auto sample) -> Kernel { return histogram_kernel<decltype(sample)>; });
+        add_pass(plan, task, {kernel, WARP, 1, 0}, divide_up(shape.width * shape.channels, WARP), 32 + 2 * radius);
+    }
+}

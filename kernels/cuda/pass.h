@@ -1,0 +1,78 @@
+/* The C interface to the pixel kernels. A stage is planned as one or more passes over its image. A launch takes a
+ * table of passes that share a kernel: blockIdx.z picks the pass, and x and y a tile of its image. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/cuda/layout.h"
+#include "kernels/stage.h"
+
+enum { MAX_PASSES = 3, MAX_GRID_SIDE = 65535 };
+
+/* A threshold, then an inversion, that any kernel can do to an opaque result as it stores it. Each number is repeated
+ * for all the samples in a word. Zeros do nothing. */
+typedef struct {
+    bool gray; /* before those, by `weights`; only for flattening RGBA */
+    uint32_t weights[3];
+    bool threshold;     /* only for samples of one byte */
+    uint32_t headroom;  /* 255 - level: a sample is above the level when adding this carries */
+    uint32_t flip, gap; /* maxval - sample is (sample ^ flip) - gap */
+} Finish;
+
+/* Adds a stage to the finish of an earlier one, if it can be done there. */
+C_LINKAGE bool finish_absorb(Finish *finish, const Stage *earlier, const Stage *stage);
+
+/* What a kernel reads. Taps and bands are in device memory. */
+typedef struct {
+    StageTask task;
+    Finish finish;
+    int strip;         /* the rows that a thread makes */
+    int first_block_y; /* added to blockIdx.y, for an image with more strips than a grid can have */
+    int tile;          /* how far across one block is from the next, where threads share a row */
+    int ahead;
+    union {
+        struct {
+            uint8_t *data;
+            int count; /* how many make up a window */
+            bool making;
+        } strip_sums;
+        struct {
+            size_t in_gap, out_gap; /* from the plane of minima to that of inverted maxima */
+            int count;
+            int row_step;
+            uint32_t flips[2];
+        } planes;
+        struct {
+            uint32_t from_x, to_x, from_y, to_y;
+        } ratio;
+        struct {
+            uint64_t *counts;
+            bool visible_only;
+        } histogram;
+    };
+} Pass;
+
+typedef struct {
+    void (*function)(const Pass *table);
+    unsigned threads_x, threads_y, shared_bytes;
+} PassKernel;
+
+typedef struct {
+    PassKernel kernel;
+    int blocks_x, blocks_y;
+    Pass pass;
+} PlannedPass;
+
+typedef struct {
+    uintptr_t scratch;    /* where the passes keep what they hand on; set by the caller, aligned to 256 */
+    size_t scratch_bytes; /* how much they need there, which does not depend on any address */
+    int count;
+    PlannedPass passes[MAX_PASSES];
+} StagePlan;
+
+/* These fill in a plan that is all zeros but for `scratch`. */
+C_LINKAGE void plan_stage(StagePlan *plan, const StageTask *task, Finish finish);
+C_LINKAGE void plan_count(StagePlan *plan, const CountTask *task);
+
+C_LINKAGE cudaError_t launch_passes(const PassKernel *kernel, const Pass *table, int count, int blocks_x, int blocks_y,
+                                    cudaStream_t stream);

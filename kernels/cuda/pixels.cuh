@@ -1,0 +1,181 @@
+/* How kernels find their part of an image, and move its pixels in and out of registers.
+ *
+ * Arrays are indexed only by numbers that unrolling makes constant, which keeps them in registers. Rows, and bytes
+ * along a row, are counted in 32 bits (see MAX_SIDE); only their product needs 64. */
+#pragma once
+
+#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/pass.h"
+
+template <class T, int C> struct Layout {
+    using Sample = T;
+    static constexpr int CHANNELS = C, COLOURS = C < 3 ? 1 : 3, BYTES = C * sizeof(T);
+    static constexpr bool ALPHA = C % 2 == 0;
+};
+
+/* Bytes of a row, as they lie in memory. */
+template <int BYTES> struct Words {
+    static constexpr int COUNT = BYTES / 4;
+    uint32_t at[COUNT];
+
+    template <class T> METHOD uint32_t sample(int index) const {
+        if constexpr (sizeof(T) == 1) return __byte_perm(at[index / 4], 0, 0x4440 + index % 4);
+        return index % 2 ? at[index / 2] >> 16 : at[index / 2] & 0xFFFF;
+    }
+
+    /* The four bytes from any offset, with garbage for those that lie outside. */
+    METHOD uint32_t from_byte(int offset) const {
+        if (offset < 0) return at[0] << -offset * 8;
+        if (offset % 4 == 0) return at[offset / 4];
+        return __funnelshift_r(at[offset / 4], at[min(offset / 4 + 1, COUNT - 1)], offset % 4 * 8);
+    }
+};
+
+/* Packs the sample that starts at byte FROM of each value. */
+template <class T, int FROM = 0, int N> DEVICE Words<N * sizeof(T)> pack(const uint32_t (&values)[N]) {
+    Words<N * sizeof(T)> words;
+    UNROLL
+    for (int w = 0; w < words.COUNT; w++) {
+        const uint32_t *v = &values[w * 4 / sizeof(T)];
+        if constexpr (sizeof(T) == 1)
+            words.at[w] = __byte_perm(__byte_perm(v[0], v[1], 0x40 + 0x11 * FROM),
+                                      __byte_perm(v[2], v[3], 0x40 + 0x11 * FROM), 0x5410);
+        else
+            words.at[w] = __byte_perm(v[0], v[1], 0x5410 + 0x1111 * FROM);
+    }
+    return words;
+}
+
+/* Overwrites the alpha of whole pixels with that of others. */
+template <class L, int BYTES> DEVICE void copy_alpha(Words<BYTES> &to, const Words<BYTES> &from) {
+    UNROLL
+    for (int w = 0; w < to.COUNT; w++) {
+        uint32_t alpha = L::BYTES == 2 ? 0xFF00FF00 : sizeof(typename L::Sample) == 1 ? 0xFF000000 : 0xFFFF0000;
+        if (L::BYTES < 8 || w % 2) to.at[w] = (to.at[w] & ~alpha) | (from.at[w] & alpha);
+    }
+}
+
+DEVICE int clamp(int value, int low, int high) {
+    return min(max(value, low), high);
+}
+
+struct Strip {
+    int top, bottom;
+
+    METHOD bool empty() const {
+        return top >= bottom;
+    }
+};
+
+DEVICE int thread_column() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+DEVICE int strip_index(const Pass &pass) {
+    return (pass.first_block_y + blockIdx.y) * blockDim.y + threadIdx.y;
+}
+
+/* The output rows of this thread: none if the grid was made for a taller image. */
+DEVICE Strip thread_strip(const Pass &pass) {
+    int top = (int)pass.task.out.rows.top + strip_index(pass) * pass.strip;
+    return {top, min(top + pass.strip, (int)pass.task.out.rows.bottom)};
+}
+
+/* A band, seen from one thread's place along its rows. */
+struct Cursor {
+    uint8_t *data;
+    uint32_t stride;
+    int top, last;
+    int room; /* the bytes from here to the row's end */
+
+    METHOD Cursor(const Band &band, const Shape &shape, int byte)
+        : data(band.data + byte), stride((uint32_t)band.stride), top((int)band.rows.top),
+          last((int)row_count(band.rows) - 1), room((int)row_bytes(&shape) - byte) {}
+
+    METHOD uint8_t *row(int y) const {
+        return data + (uint64_t)(uint32_t)(y - top) * stride;
+    }
+};
+
+/* A band holds every row that a stage needs, so clamping to the band replicates the image's edge. */
+struct Source : Cursor {
+    using Cursor::Cursor;
+
+    METHOD const uint8_t *row(int y) const {
+        return data + (uint64_t)(uint32_t)max(min(y - top, last), 0) * stride;
+    }
+
+    /* Keeps reading ahead from fetching rows after `y`. */
+    METHOD void stop_at(int y) {
+        last = min(last, y - top);
+    }
+
+    /* The first bytes must be inside the row. What lies beyond its padding comes back as garbage. */
+    template <int BYTES> METHOD Words<BYTES> load(int y) const {
+        return load_at<BYTES>(row(y), room);
+    }
+
+    template <int BYTES> DEVICE Words<BYTES> load_at(const uint8_t *from, int room = BYTES) {
+        constexpr int UNIT = BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4;
+        Words<BYTES> words = {};
+        UNROLL
+        for (int offset = 0; offset < BYTES; offset += UNIT) {
+            uint32_t *to = &words.at[offset / 4];
+            if (offset && offset >= room) continue;
+            if constexpr (UNIT == 16) {
+                uint4 unit = __ldg((const uint4 *)(from + offset));
+                to[0] = unit.x, to[1] = unit.y, to[2] = unit.z, to[3] = unit.w;
+            } else if constexpr (UNIT == 8) {
+                uint2 unit = __ldg((const uint2 *)(from + offset));
+                to[0] = unit.x, to[1] = unit.y;
+            } else {
+                to[0] = __ldg((const uint32_t *)(from + offset));
+            }
+        }
+        return words;
+    }
+};
+
+/* A pass's output. Whatever is stored goes through its finish. */
+struct Target : Cursor {
+    Finish finish;
+
+    METHOD Target(const Pass &pass, int byte) : Cursor(pass.task.out, pass.task.stage.out, byte), finish(pass.finish) {}
+
+    METHOD uint32_t thresholded(uint32_t word) const {
+        uint32_t add = finish.headroom, low = (word & 0x7F7F7F7F) + (add & 0x7F7F7F7F);
+        uint32_t carries = (word & add) | (low & (word | add));
+        return (carries >> 7 & 0x01010101) * 255;
+    }
+
+    /* Garbage in the padding can borrow only from later bytes, which are padding too. */
+    METHOD uint32_t inverted(uint32_t word) const {
+        return (word ^ finish.flip) - finish.gap;
+    }
+
+    template <int BYTES> METHOD void store(int y, Words<BYTES> words) const {
+        constexpr int UNIT = BYTES % 16 == 0 ? 16 : 8;
+        if (finish.threshold | finish.flip) {
+            UNROLL
+            for (uint32_t &word : words.at) word = inverted(finish.threshold ? thresholded(word) : word);
+        }
+        UNROLL
+        for (int offset = 0; offset < BYTES; offset += UNIT) {
+            const uint32_t *from = &words.at[offset / 4];
+            if (offset && offset >= room) continue;
+            if constexpr (UNIT == 16)
+                __stwb((uint4 *)(row(y) + offset), make_uint4(from[0], from[1], from[2], from[3]));
+            else
+                __stwb((uint2 *)(row(y) + offset), make_uint2(from[0], from[1]));
+        }
+    }
+
+    template <class T> METHOD void store_sample(int y, int index, uint32_t value) const {
+        __stwb((T *)row(y) + index, (T)inverted(finish.threshold ? thresholded(value) : value));
+    }
+
+    template <class L> METHOD void store_pixel(int y, int x, const uint32_t *samples) const {
+        UNROLL
+        for (int c = 0; c < L::CHANNELS; c++) store_sample<typename L::Sample>(y, x * L::CHANNELS + c, samples[c]);
+    }
+};

@@ -1,0 +1,84 @@
+/* Chooses the kernels for a stage, and the shape of their grids. */
+#include "kernels/cuda/plan.cuh"
+
+static Planner *planner_for(const Stage &stage) {
+    switch (stage.kind) {
+    case STAGE_BOX: return small_box_suits(stage) ? plan_small_box : plan_sums;
+    case STAGE_LOCAL_MEAN:
+    case STAGE_SAUVOLA: return plan_sums;
+    case STAGE_MIN:
+    case STAGE_MAX:
+    case STAGE_RANGE: return !stage.radius ? plan_point : small_rank_suits(stage) ? plan_small_rank : plan_extremes;
+    case STAGE_MEDIAN: return !stage.radius ? plan_point : small_rank_suits(stage) ? plan_small_rank : plan_median;
+    case STAGE_GAUSS: return gauss_suits(stage) ? plan_gauss : plan_resample;
+    case STAGE_SOBEL: return plan_sobel;
+    case STAGE_AREA: return plan_area;
+    case STAGE_RESAMPLE: return plan_resample;
+    default: return plan_point;
+    }
+}
+
+void plan_stage(StagePlan *plan, const StageTask *task, Finish finish) {
+    StageTask fused = *task;
+    if (finish.gray) fused.stage.out.channels = 1;
+    planner_for(task->stage)(plan, fused);
+    plan->passes[plan->count - 1].pass.finish = finish;
+}
+
+bool finish_absorb(Finish *finish, const Stage *earlier, const Stage *stage) {
+    bool bytes = sample_bytes(&stage->in) == 1;
+    if (has_alpha(&stage->in) || finish->flip) return false;
+    if (stage->kind == STAGE_GRAY && earlier->kind == STAGE_FLATTEN && earlier->in.channels == 4) {
+        for (int c = 0; c < 3; c++) finish->weights[c] = stage->weights[c];
+        return finish->gray = true;
+    }
+    if (stage->kind == STAGE_INVERT) {
+        finish->flip = ~0u;
+        finish->gap = ~(stage->in.maxval * (bytes ? 0x01010101 : 0x00010001));
+        return true;
+    }
+    if (stage->kind != STAGE_THRESHOLD || !bytes || finish->threshold) return false;
+    finish->threshold = true;
+    finish->headroom = (uint32_t)max64(255 - (int64_t)stage->level, 0) * 0x01010101;
+    return true;
+}
+
+PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel, int64_t blocks_x, int strip) {
+    PlannedPass *planned = &plan->passes[plan->count++];
+    planned->kernel = kernel;
+    planned->blocks_x = (int)blocks_x;
+    planned->blocks_y = (int)divide_up(row_count(task.out.rows), (int64_t)strip * kernel.threads_y);
+    planned->pass.task = task;
+    planned->pass.strip = strip;
+    planned->pass.ahead = TUNE("AHEAD", 4);
+    return planned;
+}
+
+PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip) {
+    unsigned across = columns <= WARP / 2 ? WARP / 2 : TUNE("ACROSS", WARP);
+    return add_pass(plan, task, {kernel, across, BLOCK_THREADS / across, 0}, divide_up(columns, across), strip);
+}
+
+PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip, int halo,
+                          int max_threads, int shared_per_thread) {
+    auto blocks = [=](int threads) { return divide_up(columns, threads - 2 * halo); };
+    int best = max_threads;
+    for (int threads = best / 2; threads >= TUNE("MINT", 2 * WARP) && threads > 2 * halo; threads /= 2)
+        if (blocks(threads) * threads <= blocks(best) * best) best = threads;
+    PassKernel shaped = {kernel, (unsigned)best, 1, (unsigned)(best * shared_per_thread)};
+    PlannedPass *planned = add_pass(plan, task, shaped, blocks(best), strip);
+    planned->pass.tile = best - 2 * halo;
+    return planned;
+}
+
+uint8_t *take_scratch(StagePlan *plan, size_t bytes) {
+    uintptr_t start = plan->scratch + plan->scratch_bytes;
+    plan->scratch_bytes += round_up(bytes, 256);
+    return (uint8_t *)start;
+}
+
+cudaError_t launch_passes(const PassKernel *kernel, const Pass *table, int count, int blocks_x, int blocks_y,
+                          cudaStream_t stream) {
+    return launch(kernel->function, dim3(blocks_x, blocks_y, count), dim3(kernel->threads_x, kernel->threads_y),
+                  kernel->shared_bytes, stream, table);
+}

@@ -1,0 +1,49 @@
+/* What the kernels' planning functions share. Each adds the passes of one family of stages to a plan. */
+#pragma once
+
+#include "kernels/cuda/pixels.cuh"
+#include <stdlib.h>
+static inline int TUNE(const char *name, int value) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : value;
+}
+
+using Kernel = void (*)(const Pass *table);
+using Planner = void(StagePlan *plan, const StageTask &task);
+
+Planner plan_point, plan_sobel, plan_area, plan_resample, plan_gauss, plan_median;
+Planner plan_small_box, plan_sums, plan_small_rank, plan_extremes;
+
+/* Whether a stage suits the kernel that is fastest for some sizes only. */
+bool small_box_suits(const Stage &stage), small_rank_suits(const Stage &stage), gauss_suits(const Stage &stage);
+
+constexpr int BLOCK_THREADS = 128;
+
+/* A pass whose blocks each make `threads_y` strips of `strip` rows. */
+PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel, int64_t blocks_x, int strip);
+
+/* A pass of BLOCK_THREADS threads that each work alone on one of `columns` columns of a strip. */
+PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip);
+
+/* A pass in which a block shares a piece of a row, with `halo` more threads on each side that make no output. */
+PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip, int halo,
+                          int max_threads, int shared_per_thread);
+
+uint8_t *take_scratch(StagePlan *plan, size_t bytes);
+
+/* These turn a shape into a type, for `pick` to choose a template's instance by. */
+template <class Pick> static auto by_depth(const Shape &shape, Pick pick) {
+    return sample_bytes(&shape) == 1 ? pick(uint8_t()) : pick(uint16_t());
+}
+
+template <class Pick> static auto by_layout(const Shape &shape, Pick pick) {
+    return by_depth(shape, [&](auto sample) {
+        using T = decltype(sample);
+        switch (shape.channels) {
+        case 1: return pick(Layout<T, 1>());
+        case 2: return pick(Layout<T, 2>());
+        case 3: return pick(Layout<T, 3>());
+        default: return pick(Layout<T, 4>());
+        }
+    });
+}

@@ -1,0 +1,124 @@
+/* The kernel for windows small enough to keep in registers. A thread owns 16 bytes of each row in a strip, and rolls a
+ * Window down them. A Window has:
+ *
+ *   Row           the Span that it takes
+ *   PERIOD        after how many rows its history is back in the same registers: unrolling by that saves moving it
+ *   COPIES_ALPHA  whether the input's alpha replaces the result's
+ *   push(row)     takes the next row
+ *   result()      the output for the middle of the last 2 * RADIUS + 1 rows */
+#pragma once
+
+#include "kernels/cuda/plan.cuh"
+
+constexpr int SPAN_BYTES = 16;
+
+/* A thread's bytes of a row, with at least R pixels from either side. */
+template <class L, int R> struct Span : Words<SPAN_BYTES + (R * L::BYTES + 3) / 4 * 8> {
+    using Pixel = L;
+    static constexpr int RADIUS = R, HALO = (R * L::BYTES + 3) / 4 * 4;
+};
+
+template <class Row> struct SpanReader {
+    static constexpr int PIXEL = Row::Pixel::BYTES, HALO = Row::HALO, SIDE_BYTES = HALO == 12 ? 16 : HALO;
+    static constexpr int OWN = HALO / 4, AFTER = OWN + SPAN_BYTES / 4; /* where those words start */
+    /* Bytes past the row's end are copied from a word that starts this far before theirs. */
+    static constexpr int BACK = PIXEL < 4 ? 4 : PIXEL;
+
+    Source source;
+    bool first;
+    uint32_t picks[Row::COUNT];
+
+    METHOD SpanReader(const Pass &pass, int byte) : source(pass.task.in, pass.task.stage.in, byte), first(!byte) {
+        UNROLL
+        for (int w = OWN; w < Row::COUNT; w++) picks[w] = word_picks(source.room - (w - OWN) * 4);
+    }
+
+    /* For __byte_perm: keeps a word's `valid` first bytes, and repeats the pixel before in the rest. */
+    static constexpr __host__ __device__ uint64_t picks_for(int valid) {
+        uint64_t picks = 0;
+        for (int b = 0; b < 4; b++) {
+            int from = b;
+            while (from >= valid) from -= PIXEL;
+            picks |= (uint64_t)(from < 0 ? from + BACK : from + 4) << b * 4;
+        }
+        return picks;
+    }
+
+    DEVICE uint32_t word_picks(int valid) {
+        constexpr uint64_t PARTIAL = picks_for(0) | picks_for(1) << 16 | picks_for(2) << 32 | picks_for(3) << 48;
+        return valid >= 4 ? 0x7654 : (uint16_t)(PARTIAL >> max(valid, 0) * 16);
+    }
+
+    METHOD Row load(int y) const {
+        const uint8_t *own = source.row(y);
+        Words<SIDE_BYTES> before = {}, after = {};
+        auto middle = Source::load_at<SPAN_BYTES>(own);
+        if (!first) before = Source::load_at<SIDE_BYTES>(own - SIDE_BYTES);
+        if (source.room > SPAN_BYTES) after = Source::load_at<SIDE_BYTES>(own + SPAN_BYTES);
+        Row row;
+        UNROLL
+        for (int w = 0; w < Row::COUNT; w++)
+            row.at[w] = w < OWN     ? before.at[before.COUNT - OWN + w]
+                        : w < AFTER ? middle.at[w - OWN]
+                                    : after.at[w - AFTER];
+        return row;
+    }
+
+    /* Apart from load(), so that nothing waits for a row until it is needed. */
+    METHOD Row with_edges(Row row) const {
+        UNROLL
+        for (int w = 0; w < OWN; w++) {
+            uint32_t repeat = 0;
+            UNROLL
+            for (int b = 0; b < 4; b++) repeat |= (HALO * (PIXEL - 1) + w * 4 + b) % PIXEL << b * 4;
+            if (first) row.at[w] = __byte_perm(row.at[OWN], row.at[OWN + 1], repeat);
+        }
+        UNROLL
+        for (int w = OWN; w < Row::COUNT; w++)
+            row.at[w] = __byte_perm(row.from_byte(w * 4 - BACK), row.at[w], picks[w]);
+        return row;
+    }
+};
+
+/* Shifts a history of rows by one, so that the last place is free. */
+template <class T, int N> DEVICE T &advance(T (&history)[N]) {
+    UNROLL
+    for (int i = 1; i < N; i++) history[i - 1] = history[i];
+    return history[N - 1];
+}
+
+template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void rolling_kernel(const Pass *table) {
+    using Row = typename Window::Row;
+    constexpr int R = Row::RADIUS;
+    const Pass &pass = table[blockIdx.z];
+    const int AHEAD = pass.ahead;
+    int byte = thread_column() * SPAN_BYTES;
+    Strip strip = thread_strip(pass);
+    if (strip.empty() || byte >= (int)row_bytes(&pass.task.stage.in)) return;
+    SpanReader<Row> reader(pass, byte);
+    reader.source.stop_at(strip.bottom - 1 + R);
+    Target target(pass, byte);
+    Window window(pass.task.stage);
+    Row next = reader.load(strip.top - R);
+    for (int i = 1; i <= AHEAD; i++) prefetch(reader.source.row(strip.top - R + i));
+    for (int y = strip.top - 2 * R;;) {
+        UNROLL
+        for (int i = 0; i < Window::PERIOD; i++) {
+            Row row = reader.with_edges(next);
+            next = reader.load(y + R + 1);
+            if (AHEAD) prefetch(reader.source.row(y + R + 1 + AHEAD));
+            window.push(row);
+            if (y >= strip.top) {
+                Words<SPAN_BYTES> out = window.result();
+                if constexpr (Window::COPIES_ALPHA)
+                    copy_alpha<typename Row::Pixel>(out, reader.source.template load<SPAN_BYTES>(y));
+                target.store(y, out);
+            }
+            if (++y == strip.bottom) return;
+        }
+    }
+}
+
+static inline void add_rolling_pass(StagePlan *plan, const StageTask &task, Kernel kernel) {
+    add_lone_pass(plan, task, kernel, divide_up(row_bytes(&task.stage.in), SPAN_BYTES), TUNE("STRIP", 24));
+}

@@ -1,0 +1,50 @@
+/* For windows of any width: a block shares a piece of a row, N pixels to a thread (see add_row_pass). */
+#pragma once
+
+#include "kernels/cuda/plan.cuh"
+
+template <int N> struct RowPlace {
+    int x, width;
+    bool makes_output;
+
+    METHOD explicit RowPlace(const Pass &pass) : width((int)pass.task.stage.in.width) {
+        int halo = (blockDim.x - pass.tile) / 2, own = (int)threadIdx.x - halo;
+        x = (blockIdx.x * pass.tile + own) * N;
+        makes_output = own >= 0 && own < pass.tile && x < width;
+    }
+
+    DEVICE bool block_is_idle(const Pass &pass) {
+        return (int64_t)blockIdx.x * pass.tile * N >= pass.task.stage.in.width || thread_strip(pass).empty();
+    }
+
+    /* Where to load from. A thread outside the image loads what the one at the edge does. */
+    METHOD int source_x() const {
+        return clamp(x, 0, (width - 1) / N * N);
+    }
+
+    /* Turns values made of those pixels into values for this thread's own. */
+    template <class Value> METHOD void replicate_edges(Value (&values)[N]) const {
+        if (x >= 0 && x + N <= width) return;
+        int valid = x < 0 ? 1 : width - source_x();
+        UNROLL
+        for (int j = 1; j < N; j++) values[j] = j < valid ? values[j] : values[j - 1];
+        UNROLL
+        for (int j = 0; j < N; j++) values[j] = x >= width ? values[N - 1] : values[j];
+    }
+};
+
+/* A value for each of the block's pixels. A spare place after each thread's N keeps a warp from meeting in a bank. */
+template <class Value, int N> struct SharedRow {
+    static constexpr int BYTES_PER_THREAD = (N + 1) * sizeof(Value);
+    Value *own = dynamic_shared<Value>() + threadIdx.x * (N + 1);
+
+    /* `offset` counts from this thread's first pixel. */
+    METHOD Value &operator[](int offset) const {
+        return own[offset + (offset & -N) / N];
+    }
+
+    /* The shared memory that follows. */
+    METHOD Value *end() const {
+        return dynamic_shared<Value>() + blockDim.x * (N + 1);
+    }
+};

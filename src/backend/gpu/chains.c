@@ -1,0 +1,143 @@
+/* Gathers the passes of many images into launches. */
+#include "backend/gpu/chains.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/gpu/lower.h"
+#include "base/memory.h"
+
+/* A grid is as large as its largest pass, and the other passes' spare blocks exit at once. A launch may have this
+ * many times the blocks that do work, and as many more as cost about what another launch would. */
+enum { GRID_SLACK = 3, FREE_BLOCKS = 4096 };
+
+typedef struct {
+    PassKernel kernel;
+    const Pass *table;
+    int count, blocks_x, blocks_y;
+} Launch;
+
+struct Schedule {
+    size_t count;
+    Launch launches[];
+};
+
+static size_t table_bytes(const Needs *needs) {
+    return needs->passes * sizeof(Pass) + needs->taps;
+}
+
+size_t chains_cost(const Work *work) {
+    Needs needs = chain_needs(work);
+    size_t cost = arena_cost(needs.scratch) + arena_cost(table_bytes(&needs));
+    for (int i = 0; i < SLOTS; i++) cost += arena_cost(needs.slots[i]);
+    return cost;
+}
+
+static bool take(Arena *arena, size_t bytes, uint8_t **place, Error *error) {
+    *place = bytes ? arena_take(arena, bytes, error) : NULL;
+    return *place || !bytes;
+}
+
+static bool lower_all(const Work *works, size_t count, Arena *arena, Places places, Error *error) {
+    for (const Work *work = works; work < works + count; work++) {
+        Needs needs = chain_needs(work);
+        for (int i = 0; i < SLOTS; i++)
+            if (!take(arena, needs.slots[i], &places.slots[i], error)) return false;
+        if (!take(arena, needs.scratch, &places.scratch, error)) return false;
+        chain_lower(work, &places);
+    }
+    return true;
+}
+
+/* By what passes must share to be launched together, and then by size. */
+enum { SHARED_KEYS = 5, KEYS = 7 };
+
+static int compare_keys(const Step *a, const Step *b, int count) {
+    int64_t keys[2][KEYS];
+    for (int i = 0; i < 2; i++) {
+        const Step *step = i ? b : a;
+        const PlannedPass *planned = &step->planned;
+        const PassKernel *kernel = &planned->kernel;
+        int64_t key[KEYS] = {step->order,       (intptr_t)kernel->function, kernel->threads_x,
+                             kernel->threads_y, kernel->shared_bytes,       __builtin_clz(planned->blocks_x),
+                             planned->blocks_y};
+        memcpy(keys[i], key, sizeof key);
+    }
+    for (int k = 0; k < count; k++)
+        if (keys[0][k] != keys[1][k]) return keys[0][k] < keys[1][k] ? -1 : 1;
+    return 0;
+}
+
+static int compare_steps(const void *a, const void *b) {
+    return compare_keys(a, b, KEYS);
+}
+
+/* The launch of as many of these steps, from the first on, as suit one grid. */
+static Launch gather(const Step *steps, size_t count, const Pass *table) {
+    Launch launch = {.kernel = steps->planned.kernel, .table = table};
+    int64_t useful = 0;
+    for (; launch.count < min64((int64_t)count, MAX_GRID_SIDE); launch.count++) {
+        const PlannedPass *next = &steps[launch.count].planned;
+        int64_t x = max64(launch.blocks_x, next->blocks_x), y = max64(launch.blocks_y, next->blocks_y);
+        useful += (int64_t)next->blocks_x * next->blocks_y;
+        if (compare_keys(steps, &steps[launch.count], SHARED_KEYS)) break;
+        if (x * y * (launch.count + 1) > GRID_SLACK * useful + FREE_BLOCKS) break;
+        launch.blocks_x = (int)x;
+        launch.blocks_y = (int)y;
+    }
+    return launch;
+}
+
+static void arrange(Step *steps, size_t count, Pass *host_table, const Pass *device_table, Schedule *schedule) {
+    qsort(steps, count, sizeof *steps, compare_steps);
+    for (size_t i = 0; i < count; i++) host_table[i] = steps[i].planned.pass;
+    for (size_t i = 0; i < count; i += schedule->launches[schedule->count++].count)
+        schedule->launches[schedule->count] = gather(steps + i, count - i, device_table + i);
+}
+
+/* The passes and then the taps go up in one copy. It is from pageable memory, so it has read them when it returns. */
+static bool fill_schedule(const Work *works, size_t count, const Needs *total, Arena *arena, cudaStream_t stream,
+                          Schedule *schedule, Error *error) {
+    size_t bytes = table_bytes(total), taps = bytes - total->taps;
+    uint8_t *device = arena_take(arena, bytes, error), *host = device ? allocate(bytes, error) : NULL;
+    Step *steps = host ? allocate(total->passes * sizeof *steps, error) : NULL;
+    bool ok =
+        steps && lower_all(works, count, arena,
+                           (Places){.host_taps = host + taps, .device_taps = device + taps, .steps = steps}, error);
+    if (ok) arrange(steps, total->passes, (Pass *)host, (const Pass *)device, schedule);
+    ok = ok && cuda_ok(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream), error);
+    free(steps);
+    free(host);
+    return ok;
+}
+
+Schedule *chains_schedule(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error) {
+    Needs total = {0};
+    for (size_t i = 0; i < count; i++) {
+        Needs needs = chain_needs(&works[i]);
+        total.passes += needs.passes;
+        total.taps += needs.taps;
+    }
+    Schedule *schedule = allocate(sizeof *schedule + total.passes * sizeof(Launch), error);
+    if (!schedule) return NULL;
+    schedule->count = 0;
+    if (!total.passes || fill_schedule(works, count, &total, arena, stream, schedule, error)) return schedule;
+    free(schedule);
+    return NULL;
+}
+
+bool schedule_launch(const Schedule *schedule, cudaStream_t stream, Error *error) {
+    for (const Launch *launch = schedule->launches; launch < schedule->launches + schedule->count; launch++)
+        if (!cuda_ok(launch_passes(&launch->kernel, launch->table, launch->count, launch->blocks_x, launch->blocks_y,
+                                   stream),
+                     error))
+            return false;
+    return true;
+}
+
+bool chains_run(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error) {
+    Schedule *schedule = chains_schedule(works, count, arena, stream, error);
+    bool ok = schedule && schedule_launch(schedule, stream, error);
+    free(schedule);
+    return ok;
+}

@@ -1,0 +1,137 @@
+/* The GPU as an Engine: one band at a time goes up, through its chain, and down again. */
+#include <stdlib.h>
+
+#include "backend/gpu.h"
+#include "backend/gpu/chains.h"
+#include "backend/gpu/ferry.h"
+#include "base/memory.h"
+
+/* The moments between which an engine's times are taken. */
+enum { STARTED, UPLOADED, COMPUTED, DOWNLOADED, MOMENTS };
+
+typedef struct {
+    Engine engine;
+    Ferry ferry;
+    Arena arena;
+    cudaEvent_t moments[MOMENTS];
+    Buffer counts;
+} GpuEngine;
+
+static bool mark(GpuEngine *gpu, int moment, Error *error) {
+    return !gpu->engine.times || cuda_ok(cudaEventRecord(gpu->moments[moment], gpu->ferry.stream), error);
+}
+
+/* Adds the seconds that led up to a moment. */
+static bool add_time(GpuEngine *gpu, int moment, double *seconds, Error *error) {
+    float milliseconds;
+    if (!cuda_ok(cudaEventSynchronize(gpu->moments[moment]), error) ||
+        !cuda_ok(cudaEventElapsedTime(&milliseconds, gpu->moments[moment - 1], gpu->moments[moment]), error))
+        return false;
+    *seconds += milliseconds * 1e-3;
+    return true;
+}
+
+static size_t counts_bytes(const Work *work) {
+    return work->counts ? histogram_length(&work->shape) * sizeof *work->counts : 0;
+}
+
+/* Makes the device's copy of a work. Replacing the arena's block stalls every stream, so it grows with some to spare
+ * where memory allows. */
+static bool upload(GpuEngine *gpu, const Work *work, Work *device, Error *error) {
+    Rows rows[MAX_STAGES + 1];
+    chain_rows(work->stages, work->count, work->out.rows, rows);
+    const Shape *in = work->count ? &work->stages[0].in : &work->shape;
+    size_t bytes = arena_band_cost(in, rows[0]) + chains_cost(work) + arena_cost(counts_bytes(work)) +
+                   (work->out.data ? arena_band_cost(&work->shape, work->out.rows) : 0);
+    Arena *arena = &gpu->arena;
+    if (!gpu_attach(error)) return false;
+    if (!(bytes > arena->size && arena_reset(arena, bytes + bytes / 4, error)) && !arena_reset(arena, bytes, error))
+        return false;
+    *device = *work;
+    if (work->out.data && !arena_band(arena, &work->shape, work->out.rows, &device->out, error)) return false;
+    if (work->counts && (!(device->counts = arena_take(arena, counts_bytes(work), error)) ||
+                         !cuda_ok(cudaMemsetAsync(device->counts, 0, counts_bytes(work), gpu->ferry.stream), error)))
+        return false;
+    return arena_band(arena, in, rows[0], &device->in, error) && mark(gpu, STARTED, error) &&
+           ferry_upload(&gpu->ferry, in, &work->in, &device->in, error);
+}
+
+static bool download_counts(GpuEngine *gpu, const Work *work, const Work *device, Error *error) {
+    uint64_t *counts = (uint64_t *)buffer_scratch(&gpu->counts, counts_bytes(work), error);
+    cudaStream_t stream = gpu->ferry.stream;
+    if (!counts ||
+        !cuda_ok(cudaMemcpyAsync(counts, device->counts, counts_bytes(work), cudaMemcpyDeviceToHost, stream), error) ||
+        !cuda_ok(cudaStreamSynchronize(stream), error))
+        return false;
+    for (size_t i = 0; i < histogram_length(&work->shape); i++) work->counts[i] += counts[i];
+    return true;
+}
+
+static bool run(Engine *engine, const Work *work, Error *error) {
+    GpuEngine *gpu = (GpuEngine *)engine;
+    EngineTimes *times = engine->times;
+    Work device;
+    return upload(gpu, work, &device, error) && mark(gpu, UPLOADED, error) &&
+           chains_run(&device, 1, &gpu->arena, gpu->ferry.stream, error) && mark(gpu, COMPUTED, error) &&
+           (!work->out.data || ferry_download(&gpu->ferry, &work->shape, &work->out, &device.out, error)) &&
+           (!work->counts || download_counts(gpu, work, &device, error)) && mark(gpu, DOWNLOADED, error) &&
+           (!times ||
+            (add_time(gpu, UPLOADED, &times->upload, error) && add_time(gpu, COMPUTED, &times->kernel, error) &&
+             add_time(gpu, DOWNLOADED, &times->download, error)));
+}
+
+static void close_engine(Engine *engine) {
+    GpuEngine *gpu = (GpuEngine *)engine;
+    Error reported_before;
+    gpu_attach(&reported_before);
+    for (int i = 0; i < MOMENTS; i++)
+        if (gpu->moments[i]) (void)cudaEventDestroy(gpu->moments[i]);
+    arena_free(&gpu->arena);
+    ferry_close(&gpu->ferry);
+    buffer_free(&gpu->counts);
+    free(gpu);
+}
+
+Engine *gpu_engine_open(Error *error) {
+    GpuEngine *gpu = allocate(sizeof *gpu, error);
+    if (!gpu) return NULL;
+    *gpu = (GpuEngine){.engine = {run, close_engine, NULL}};
+    bool ok = gpu_attach(error) && ferry_open(&gpu->ferry, error);
+    for (int i = 0; ok && i < MOMENTS; i++) ok = cuda_ok(cudaEventCreate(&gpu->moments[i]), error);
+    if (ok) return &gpu->engine;
+    close_engine(&gpu->engine);
+    return NULL;
+}
+
+static int compare_seconds(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Each timed run is queued behind one that is not. That warms up, and keeps the GPU from waiting for the host. */
+static bool time_runs(GpuEngine *gpu, const Work *work, int runs, double *seconds, Error *error) {
+    cudaStream_t stream = gpu->ferry.stream;
+    Work device;
+    Schedule *schedule =
+        upload(gpu, work, &device, error) ? chains_schedule(&device, 1, &gpu->arena, stream, error) : NULL;
+    bool ok = schedule;
+    for (int i = 0; ok && i < runs; i++)
+        ok = schedule_launch(schedule, stream, error) && mark(gpu, UPLOADED, error) &&
+             schedule_launch(schedule, stream, error) && mark(gpu, COMPUTED, error) &&
+             add_time(gpu, COMPUTED, &seconds[i], error);
+    free(schedule);
+    return ok;
+}
+
+bool gpu_time_kernels(const Work *work, int runs, double *seconds, Error *error) {
+    double *each = allocate_zeroed(runs, sizeof *each, error);
+    Engine *engine = each ? gpu_engine_open(error) : NULL;
+    if (engine) engine->times = &(EngineTimes){0};
+    bool ok = engine && time_runs((GpuEngine *)engine, work, runs, each, error);
+    if (ok) {
+        qsort(each, runs, sizeof *each, compare_seconds);
+        *seconds = each[runs / 2];
+    }
+    if (engine) close_engine(engine);
+    free(each);
+    return ok;
+}

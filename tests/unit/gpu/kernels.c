@@ -1,0 +1,119 @@
+/* kernels stages|windows|chains|fused|long|threads: holds the GPU's engine to the reference. SEED, CASES and PIXELS
+ * change the run. */
+#include <pthread.h>
+
+#include "tests/unit/gpu/need_gpu.h"
+
+static Shape layout_shape(int layout, int64_t width, int64_t height) {
+    return (Shape){width, height, layout % MAX_CHANNELS + 1, layout < MAX_CHANNELS ? 255 : 65535, false};
+}
+
+/* The reference's time grows with the radius, and for a median with its square. */
+static void check_window(const Trial *trial, StageKind kind, int radius, int layout, bool wide) {
+    uint64_t random = trial->seed;
+    int64_t cost = kind == STAGE_MEDIAN ? (int64_t)radius * radius * 8 : radius,
+            pixels = trial->pixels / (1 + cost / 32);
+    int64_t length = clamp64(random_between(&random, 4200, 5000), 1, pixels + 3), breadth = pixels / length + 1;
+    TestChain chain = {.in = layout_shape(layout, wide ? length : breadth, wide ? breadth : length)};
+    if (!kind_accepts(kind, &chain.in)) return;
+    add_random_stage(&random, &chain, kind, radius, trial->pixels);
+    check_chain(trial, &chain, false);
+    test_chain_free(&chain);
+}
+
+/* Every layout on both sides of each radius at which the choice of kernel, sum or pass changes. */
+static void check_windows(const Trial *trial) {
+    static const struct {
+        StageKind kind;
+        int radii[12];
+    } windows[] = {
+        {STAGE_BOX, {1, 2, 3, 16, 63, 64, 127, 128, 511}},
+        {STAGE_LOCAL_MEAN, {1, 64, 127, 128, 511}},
+        {STAGE_SAUVOLA, {1, 64, 127, 128, 511}},
+        {STAGE_MIN, {1, 2, 3, 7, 33}},
+        {STAGE_MAX, {1, 2, 6, 32, 511}},
+        {STAGE_RANGE, {1, 2, 3, 8, 32, 33, 39, 511}},
+        {STAGE_MEDIAN, {1, 2, 3, 4, 5, 127}},
+        {STAGE_GAUSS, {1, 8, 47, 48, 95, 96, 215, 216, 300}},
+    };
+    Trial one = *trial;
+    for (size_t w = 0; w < COUNT_OF(windows); w++)
+        for (const int *radius = windows[w].radii; *radius; radius++)
+            for (int variant = 0; variant < 4 * MAX_CHANNELS; variant++, one.seed++)
+                check_window(&one, windows[w].kind, *radius, variant / 2, variant % 2);
+}
+
+/* Each kind of stage, followed by a few of those that can be done as it stores its result. */
+static void check_fused(const Trial *trial) {
+    static const StageKind followers[] = {STAGE_GRAY, STAGE_THRESHOLD, STAGE_INVERT};
+    for (Trial one = *trial; one.seed < trial->seed + trial->cases * STAGE_KINDS; one.seed++) {
+        uint64_t random = one.seed;
+        StageKind kind = (StageKind)(one.seed % STAGE_KINDS);
+        TestChain chain = {0};
+        do chain.in = random_shape(&random, trial->pixels / 8 + 1);
+        while (!kind_accepts(kind, &chain.in));
+        add_random_stage(&random, &chain, kind, -1, trial->pixels / 8 + 1);
+        for (size_t i = 0; i < 2 * COUNT_OF(followers); i++) {
+            Shape shape = test_chain_result(&chain);
+            StageKind follower = followers[i % COUNT_OF(followers)];
+            if (kind_accepts(follower, &shape) && random_next(&random) % 2)
+                add_random_stage(&random, &chain, follower, 0, 1);
+        }
+        check_chain(&one, &chain, false);
+        test_chain_free(&chain);
+    }
+}
+
+typedef struct {
+    void (*check)(const Trial *trial);
+    Trial trial;
+} Job;
+
+static void *run_job(void *argument) {
+    Job *job = argument;
+    Error error;
+    Engine *engines[] = {gpu_engine_open(&error), NULL};
+    MUST(engines[0]);
+    job->trial.engines = engines;
+    job->check(&job->trial);
+    engines[0]->close(engines[0]);
+    return NULL;
+}
+
+/* Shares the cases out among threads that each have an engine. */
+static void run_on_threads(Job job) {
+    pthread_t threads[8];
+    Job jobs[COUNT_OF(threads)];
+    job.trial.cases = divide_up(job.trial.cases, COUNT_OF(threads));
+    for (size_t i = 0; i < COUNT_OF(threads); i++, job.trial.seed += job.trial.cases) {
+        jobs[i] = job;
+        CHECK(!pthread_create(&threads[i], NULL, run_job, &jobs[i]), "no thread");
+    }
+    for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*check)(const Trial *trial);
+        int64_t cases[2], pixels[2]; /* on a GPU, and emulated */
+    } modes[] = {
+        {"stages", check_stages, {100, 25}, {30000, 10000}},   {"windows", check_windows, {1, 1}, {20000, 3000}},
+        {"chains", check_chains, {300, 150}, {30000, 10000}},  {"fused", check_fused, {40, 12}, {30000, 10000}},
+        {"long", check_long_images, {1, 1}, {2100000, 20000}}, {"threads", check_chains, {400, 40}, {300000, 10000}},
+    };
+    size_t m = 0;
+    while (argc == 2 && m < COUNT_OF(modes) && strcmp(argv[1], modes[m].name) != 0) m++;
+    CHECK(argc == 2 && m < COUNT_OF(modes), "usage: kernels stages|windows|chains|fused|long|threads");
+    Job job = {modes[m].check,
+               {.seed = setting("SEED", 1),
+                .cases = test_size("CASES", modes[m].cases[0], modes[m].cases[1]),
+                .pixels = test_size("PIXELS", modes[m].pixels[0], modes[m].pixels[1]),
+                .kinds = ALL_KINDS,
+                .gaps = true}};
+    if (strcmp(argv[1], "threads") == 0)
+        run_on_threads(job);
+    else
+        run_job(&job);
+    return 0;
+}
