@@ -37,3 +37,41 @@ unit() {
     echo "$said"
     if ((status == 77)); then without_gpu "$said"; else return "$status"; fi
 }
+
+# Sanitizers reserve terabytes of address space and multiply memory use.
+need_plain_build() {
+    [[ -z ${GPUIMG_SANITIZE:-} ]] || skip "not under sanitizers"
+}
+
+# fails STATUS TEXT COMMAND...: the command exits with STATUS, and says TEXT on standard error.
+fails() {
+    local said status=0
+    said=$("${@:3}" 2>&1 >/dev/null) || status=$?
+    [[ $status == "$1" && $said == *"$2"* ]] || {
+        echo "expected status $1 and '$2', got status $status and '$said'" >&2
+        return 1
+    }
+}
+
+# equals ACTUAL EXPECTED
+equals() {
+    [[ $1 == "$2" ]] || {
+        printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+# Every file below a folder, hidden ones too, on one line.
+files_in() {
+    (cd "$1" && find . ! -type d | cut -c3- | LC_ALL=C sort | paste -sd' ')
+}
+
+# The samples of the Netpbm image on standard input, on one line, as netpbm reads them.
+sample_values() {
+    pamtable | tr '|' ' ' | xargs
+}
+
+# For tests that the emulator would take too long over.
+need_real_gpu() {
+    [[ ${GPUIMG_GPU:-} != emulated ]] || skip "not on the emulator"
+}

@@ -5,7 +5,7 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 # TESTS=tests/ops.bats runs one file.
 TESTS ?= tests
-BATS = GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
+BATS = GPUIMG_GPU=$(GPU) GPUIMG_SANITIZE=$(SANITIZE) GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
 
 .PHONY: test-programs test test-gpu
 
@@ -18,7 +18,12 @@ $(BUILD)/tests/support.a: $(SUPPORT)
 $(UNIT_TESTS): %: %.c.o $(BUILD)/tests/support.a $(BUILD)/libgpuimg.a
 	$(LINK) -lpng -lz
 
-test-programs: all $(UNIT_TESTS)
+# gpuimg with faults on demand.
+WRAPPED := open64 pread64 pwrite64 link linkat rename renameat2 unlink malloc calloc realloc
+$(BUILD)/tests/gpuimg-faulty: $(BUILD)/src/cli/main.c.o $(BUILD)/tests/faults/wrap.c.o $(BUILD)/libgpuimg.a
+	$(LINK) $(WRAPPED:%=-Wl,--wrap=%)
+
+test-programs: all $(UNIT_TESTS) $(BUILD)/tests/gpuimg-faulty
 
 test: test-programs
 	$(BATS) $(TESTS)

@@ -80,13 +80,22 @@ static bool claim_hidden(Draft *draft, const char *hidden) {
     return false;
 }
 
+static bool hidden_name(const char *path, char hidden[PATH_MAX]) {
+    uint64_t hash = hash_fold(hash_text(HASH_START, basename(path)));
+    if (snprintf(hidden, PATH_MAX, "%.*s.gpuimg-%016" PRIx64, directory_length(path), path, hash) < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+void draft_sweep(const char *path) {
+    char hidden[PATH_MAX];
+    if (hidden_name(path, hidden)) clear_hidden(hidden);
+}
+
 static bool give_hidden_name(Draft *draft) {
     char hidden[PATH_MAX];
-    if (snprintf(hidden, sizeof hidden, "%.*s.gpuimg-%016" PRIx64, directory_length(draft->path), draft->path,
-                 hash_fold(hash_text(HASH_START, basename(draft->path)))) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
+    if (!hidden_name(draft->path, hidden)) return false;
     for (;;) {
         pthread_rwlock_rdlock(&naming);
         bool claimed = claim_hidden(draft, hidden);

@@ -28,5 +28,8 @@ Published draft_publish(Draft *draft, bool replace, Error *error);
 /* Removes the draft unless it was published. */
 void draft_close(Draft *draft);
 
+/* Removes the hidden name that a dead run left for `path`, if there is one. */
+void draft_sweep(const char *path);
+
 /* Removes every hidden name and lets no thread make another. For a process that is about to die. */
 void drafts_abandon(void);

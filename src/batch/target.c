@@ -15,7 +15,11 @@ static Status refuse_existing(const Request *request, const char *path, Error *e
 static Status clear_file(const Request *request, Plan *plan, const char *path, const struct stat *file, Error *error) {
     bool is_input, occupied = file->st_size > 0;
     if (request->destination == TO_INPUT) return STATUS_OK;
-    if (occupied && request->existing == EXISTING_SKIP) return STATUS_SKIPPED;
+    if (occupied && request->existing == EXISTING_SKIP) {
+        /* On NFS a draft has both names for a moment, and a run may have died just then. */
+        if (file->st_nlink > 1 && !request->dry_run) draft_sweep(path);
+        return STATUS_SKIPPED;
+    }
     if (!plan_holds(plan, file, &is_input, error)) return STATUS_FAILED;
     if (is_input) {
         error_set(error, "the output %.200s is an input, which only --in-place replaces", basename(path));

@@ -1,0 +1,53 @@
+#include "tests/support/recipes.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/pool.h"
+#include "cli/command.h"
+#include "tests/unit/check.h"
+
+enum { TEXT_BYTES = 1024 };
+
+Picture picture_new(Shape shape) {
+    Picture picture = {.shape = shape};
+    Error error;
+    CHECK(buffer_band(&picture.buffer, &shape, all_rows(&shape), &picture.pixels, &error), "%s", error.text);
+    return picture;
+}
+
+uint32_t picture_at(const Picture *picture, int64_t x, int64_t y, int channel) {
+    const Shape *shape = &picture->shape;
+    return sample_get(shape, band_row(&picture->pixels, clamp64(y, 0, shape->height - 1)),
+                      clamp64(x, 0, shape->width - 1) * shape->channels + channel);
+}
+
+void lower_text(const char *recipe, const Shape *in, Chain *chain) {
+    char text[TEXT_BYTES], *words[TEXT_BYTES / 2], *rest = text;
+    int count = 0;
+    snprintf(text, sizeof text, "gpuimg %s input.pam", recipe);
+    while (rest) words[count++] = strsep(&rest, " ");
+    static Command command;
+    Error error;
+    CHECK(command_parse(&command, count, words, &error) && command_interpret(&command, &error) &&
+              recipe_lower(&command.request.recipe, in, &(Fit){.alpha = true, .any_maxval = true}, chain, &error),
+          "%s: %s", recipe, error.text);
+}
+
+Picture picture_apply(const Picture *in, Device device, const char *recipe, ...) {
+    char text[TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, recipe);
+    vsnprintf(text, sizeof text, recipe, arguments);
+    va_end(arguments);
+    Chain chain;
+    lower_text(text, &in->shape, &chain);
+    Picture out = picture_new(chain.out);
+    Timings timings = {0};
+    Error error;
+    CHECK(page_from_pixels(&in->pixels, &chain, &(Sink){.pixels = &out.pixels},
+                           &(Crew){device, pool_size(), &timings, NULL}, &error),
+          "%s: %s", text, error.text);
+    chain_free(&chain);
+    return out;
+}

@@ -1,0 +1,90 @@
+/* A random chain, streamed from a file in bands, by any number of threads and within any budget, gives what its steps
+ * give one at a time on the whole image in the reference. */
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/budget.h"
+#include "base/pool.h"
+#include "tests/support/recipes.h"
+#include "tests/support/stages.h"
+#include "tests/unit/check.h"
+
+static const char *const steps[] = {
+    "threshold",
+    "threshold -t 40%",
+    "threshold --method sauvola -k 9",
+    "threshold --method mean -k 5",
+    "blur",
+    "blur -k 21",
+    "blur --sigma 1.5",
+    "gradient",
+    "grayscale",
+    "erode",
+    "dilate -k 5",
+    "open",
+    "close",
+    "sobel",
+    "invert",
+    "normalize --clip 5",
+    "unshade -k 7",
+    "resize --scale 0.61",
+    "resize --scale 1.2",
+    "resize --height 37 --width 300",
+    "resize --scale 0.13 --filter nearest",
+    "resize --scale 0.5 --filter lanczos",
+    "convert",
+};
+
+static void open_as_file(const Picture *picture, Document *document) {
+    const Shape *shape = &picture->shape;
+    static const char *const types[] = {"GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA"};
+    FILE *file = fopen("input.pam", "w");
+    CHECK(file, "cannot write");
+    fprintf(file, "P7\nWIDTH %" PRId64 "\nHEIGHT %" PRId64 "\nDEPTH %d\nMAXVAL %u\nTUPLTYPE %s\nENDHDR\n", shape->width,
+            shape->height, shape->channels, shape->maxval, types[shape->channels - 1]);
+    for (size_t i = 0; i < image_bytes(shape); i++)
+        fputc_unlocked(picture->pixels.data[i ^ (sample_bytes(shape) - 1)], file);
+    fclose(file);
+    Error error;
+    CHECK(document_open(document, "input.pam", &(ReadOptions){.max_pixels = UINT32_MAX}, false, &error), "%s",
+          error.text);
+}
+
+static void check_case(uint64_t seed) {
+    uint64_t random = seed;
+    int64_t width = random_size(&random, 1, 4000);
+    Shape shape = {width, 250000 / width, (int)random_between(&random, 1, 4), seed % 3 ? 255 : 65535, false};
+    Picture expected = picture_new(shape);
+    random_pixels(&random, &shape, &expected.pixels);
+    Document document;
+    open_as_file(&expected, &document);
+
+    char recipe[512], *end = recipe;
+    for (int64_t count = random_between(&random, 1, 4); count--;) {
+        const char *step = steps[random_between(&random, 0, COUNT_OF(steps) - 1)];
+        end = stpcpy(stpcpy(end, end == recipe ? "" : " + "), step);
+        Picture next = picture_apply(&expected, DEVICE_REFERENCE, "%s", step);
+        buffer_free(&expected.buffer);
+        expected = next;
+    }
+
+    Chain chain;
+    Timings timings = {0};
+    Error error = {"another shape"};
+    lower_text(recipe, &shape, &chain);
+    budget_set(seed % 2 ? INT64_MAX : 1 << 16); /* too little to keep an image, so statistics read it twice */
+    CHECK(same_shape(&chain.out, &expected.shape) &&
+              page_from_document(&document, &chain, &(Sink){.expected = &expected.pixels},
+                                 &(Crew){DEVICE_CPU, 4, &timings, NULL}, &error),
+          "seed %" PRIu64 ", %s: %s", seed, recipe, error.text);
+    chain_free(&chain);
+    document_close(&document);
+    buffer_free(&expected.buffer);
+}
+
+int main(void) {
+    pool_set_size(4);
+    for (int64_t i = 0; i < setting("CASES", 40); i++) check_case((uint64_t)(setting("SEED", 1) + i));
+    return unlink("input.pam");
+}
