@@ -101,7 +101,7 @@ op_names() {
         "a.png a-blur.png ok cpu null
 b.png b-blur.png skipped null null
 c.png c-blur.png failed cpu cannot open: No such file or directory"
-    jq -e 'select(.status == "ok") | .decode_ms > 0 and .compute_ms > 0 and .encode_ms > 0 and .total_ms > 0' <<<"$output"
+    jq -se '.[] | select(.status == "ok") | .decode_ms > 0 and .compute_ms > 0 and .encode_ms > 0 and .total_ms > 0' <<<"$output"
 }
 
 @test "--dry-run lists outputs and makes nothing" {

@@ -80,7 +80,7 @@ static void zsh_spec(const Op *op, const Param *param) {
     (void)op;
     printf(param->letter ? " \\\n        '*'{--%s,-%c}" : " \\\n        '*'--%s", param->name, param->letter);
     printf("\"[%s]", param->help);
-    if (param->kind != PARAM_FLAG) printf(":%s:%s", param->name, param->kind == PARAM_PATH ? "_files" : " ");
+    if (param->kind != PARAM_FLAG) printf(":%s:%s", param->name, param->kind == PARAM_PATH ? "_files" : "");
     if (has_choices(param)) putchar('('), print_choices(param), putchar(')');
     putchar('"');
 }
