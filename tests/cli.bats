@@ -34,7 +34,7 @@ op_names() {
 @test "the manual has every op and option" {
     for op in $(op_names); do grep -Eq "^\.It Cm (.* )?$op( |$)" "$ROOT/man/gpuimg.1"; done
     for name in $(for op in '' $(op_names); do gpuimg ${op:+"$op"} --help; done | sed -n 's/^  ...\? \?--\([a-z-]*\).*/\1/p'); do
-        grep -Eq "^\.It .*Fl -$name( |$)" "$ROOT/man/gpuimg.1" || equals "$name" "in the manual"
+        grep -Eq "^\.It (.* )?(Fl|,) -$name( |$)" "$ROOT/man/gpuimg.1" || equals "$name" "in the manual"
     done
 }
 

@@ -17,6 +17,7 @@ SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmctldPort=16817
 SlurmdPort=16818
 SlurmUser=root
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthInfo=socket=$work/munge.socket
 StateSaveLocation=$work/state
 SlurmdSpoolDir=$work/spool

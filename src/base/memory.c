@@ -19,10 +19,11 @@ void *allocate_zeroed(size_t count, size_t size, Error *error) {
     return checked(calloc(count ? count : 1, size), count * size, error);
 }
 
-void memory_keep_freed(void) {
-    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that glibc accepts */
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    mallopt(M_TOP_PAD, 2 << 20);
+void memory_keep_freed(int64_t bytes) {
+    int kept = (int)min64(bytes, 64 << 20); /* glibc maps every block above 32 MB by itself */
+    mallopt(M_MMAP_THRESHOLD, kept / 2);
+    mallopt(M_TRIM_THRESHOLD, kept);
+    mallopt(M_TOP_PAD, kept / 32);
 }
 
 bool buffer_reserve(Buffer *buffer, size_t more, Error *error) {

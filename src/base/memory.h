@@ -9,8 +9,8 @@
 void *allocate(size_t bytes, Error *error);
 void *allocate_zeroed(size_t count, size_t size, Error *error);
 
-/* Asks malloc to keep freed memory for reuse instead of unmapping it. */
-void memory_keep_freed(void);
+/* Asks malloc to keep up to about this much freed memory for each thread to reuse, instead of unmapping it. */
+void memory_keep_freed(int64_t bytes);
 
 /* Bytes that grow. All zeros is an empty buffer. */
 typedef struct {

@@ -44,7 +44,8 @@ static bool pass_item(Run *run, void *slot) {
     pthread_mutex_lock(&run->putting);
     while (run->turn != index) pthread_cond_wait(&run->turned, &run->putting);
     if (!run->failed && !(ok && run->steps->put(run->context, slot, &error))) {
-        run->failed = run->ended = true;
+        run->failed = true;
+        run->ended = true;
         *run->error = error;
     }
     run->turn++;

@@ -1,7 +1,8 @@
 #include "batch/banding.h"
 
 enum {
-    /* Encoders compress a band by itself, and lose much on less than this, or on very few rows. */
+    /* Encoders compress a band by itself, and lose much on less than this, or on very few rows. JPEG also
+     * works in blocks of up to 16 rows. */
     ENCODER_BYTES = 128 << 10,
     ENCODER_ROWS = 16,
     /* A band grows past this only to be no smaller than its halo. */
@@ -41,5 +42,6 @@ Banding choose_banding(const Stage *stages, int count, const Shape *in, const Sh
         height += 1 + height / 8;
     /* Equal bands, so that the last is not a sliver. */
     height = divide_up(out->height, max64(out->height / height, 1));
+    if (height > ENCODER_ROWS) height = min64(round_up(height, ENCODER_ROWS), out->height);
     return (Banding){height, LIVE_COPIES * cost_of(stages, count, in, out, height).widest};
 }

@@ -40,7 +40,7 @@ extern const Param options[OPTION_COUNT];
 
 typedef struct {
     Value values[OPTION_COUNT];
-    Request request; /* command_parse fills its recipe's steps and its inputs, and command_interpret the rest */
+    Request request; /* command_parse fills its steps and inputs, and command_interpret the rest but for `yield` */
     char suffix[MAX_STEPS * 16];
 } Command;
 

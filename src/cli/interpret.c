@@ -171,8 +171,7 @@ static bool interpret_outputs(Command *command, Error *error) {
                                                              : EXISTING_REFUSE;
     return refuse_pairs(values, error) && check_destination(values, request, error) &&
            choose_format(values, request, error) && choose_suffix(command, error) &&
-           read_colour(values[OPTION_BACKGROUND].text, request->recipe.background, error) &&
-           recipe_yield(&request->recipe, &request->yield, error);
+           read_colour(values[OPTION_BACKGROUND].text, request->recipe.background, error);
 }
 
 bool command_interpret(Command *command, Error *error) {

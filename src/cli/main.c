@@ -35,13 +35,18 @@ static bool describe(const Command *command) {
     return true;
 }
 
-static int run(const Command *command) {
+static int run(Command *command) {
     const Value *jobs = &command->values[OPTION_JOBS], *memory = &command->values[OPTION_MEMORY];
-    memory_keep_freed();
     pool_set_size(jobs->given ? (int)jobs->number : usable_cores());
     budget_set(memory->given ? (int64_t)memory->number : usable_memory() / 2);
+    memory_keep_freed(budget_size() / 4 / pool_size());
     if (last_op(command) == &tool_info) return run_info(command);
     if (last_op(command) == &tool_compare) return run_compare(command);
+    Error error;
+    if (!recipe_yield(&command->request.recipe, &command->request.yield, &error)) {
+        complain(NULL, error.text);
+        return EXIT_FAILURE;
+    }
     watcher_start();
     return command->values[OPTION_BENCH].given ? run_bench(command) : run_recipe(command);
 }
