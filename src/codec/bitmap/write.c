@@ -6,7 +6,7 @@
 
 typedef struct {
     Writer base;
-    Shape shape; /* as stb_image_write gets it: for BMP it would drop a gray image's alpha, so that becomes RGBA */
+    Shape shape; /* as it is stored: gray with alpha becomes RGBA, as BMP lacks it and few programs read it in TGA */
     Buffer memory;
     Band page;
 } BitmapWriter;
@@ -14,7 +14,7 @@ typedef struct {
 static bool bitmap_page(Writer *writer, Error *error) {
     BitmapWriter *self = (BitmapWriter *)writer;
     self->shape = writer->page.shape;
-    if (writer->format == FORMAT_BMP && has_alpha(&self->shape)) self->shape.channels = 4;
+    if (has_alpha(&self->shape)) self->shape.channels = 4;
     return stb_check_writable(&self->shape, error) &&
            buffer_band(&self->memory, &self->shape, all_rows(&self->shape), &self->page, error);
 }

@@ -41,11 +41,15 @@ static void take_differences(const Shape *shape, const uint8_t *restrict row, ui
     for (int64_t i = step; i < count; i++) ((uint16_t *)to)[i] = (uint16_t)(samples[i] - samples[i - step]);
 }
 
-static bool deflate_small(const uint8_t *bytes, size_t size, Buffer *out, Error *error) {
+/* Replaces `out` with a shorter stream, if libdeflate finds one; on noise it does not. */
+static bool deflate_again(const uint8_t *bytes, size_t size, Buffer *out, Error *error) {
+    if (!buffer_reserve(out, out->size, error)) return false;
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(SMALL_LEVEL);
     if (!compressor) return FAIL(error, "out of memory (libdeflate)");
-    out->size = libdeflate_zlib_compress(compressor, bytes, size, out->data, out->capacity);
+    size_t shorter = libdeflate_zlib_compress(compressor, bytes, size, out->data + out->size, out->size);
     libdeflate_free_compressor(compressor);
+    memcpy(out->data, out->data + out->size, shorter);
+    if (shorter) out->size = shorter;
     return true;
 }
 
@@ -69,14 +73,12 @@ bool tiff_compress(const Shape *shape, const Band *band, bool small, Piece *piec
     size_t stride = row_bytes(shape), size = stride * (size_t)row_count(band->rows);
     if (size > INT32_MAX) return FAIL(error, "cannot encode TIFF: a strip would pass 2 GiB");
     uint8_t *work = buffer_scratch(&piece->scratch, ISAL_DEF_LVL1_DEFAULT + size, error);
-    /* Both libraries fall back on stored blocks, and libdeflate's are the shorter ones. */
+    /* ISA-L falls back on stored blocks, as libdeflate does, and has no bound of its own. */
     if (!work || !buffer_reserve(&piece->bytes, libdeflate_zlib_compress_bound(NULL, size), error)) return false;
     uint8_t *differences = work + ISAL_DEF_LVL1_DEFAULT;
     for (int64_t y = 0; y < row_count(band->rows); y++)
         take_differences(shape, band_row(band, band->rows.top + y), differences + (size_t)y * stride);
-    if (!small)
-        deflate_fast(differences, size, work, &piece->bytes);
-    else if (!deflate_small(differences, size, &piece->bytes, error))
-        return false;
-    return piece->bytes.size || FAIL(error, "cannot encode TIFF: Deflate failed");
+    deflate_fast(differences, size, work, &piece->bytes);
+    if (!piece->bytes.size) return FAIL(error, "cannot encode TIFF: Deflate failed");
+    return !small || deflate_again(differences, size, &piece->bytes, error);
 }

@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# BMP, TGA and GIF, against ImageMagick and netpbm; and the formats that are refused by name.
+
+load formats
+
+@test "BMP with each header, depth and coding" {
+    picture source.ppm
+    for version in bmp bmp2 bmp3; do
+        for options in '-type TrueColor' '-colors 200 -compress none' '-colors 200 -compress rle' '-colors 13' \
+            '-colorspace Gray' -monochrome; do
+            # shellcheck disable=SC2086 # several words
+            convert source.ppm $options "$version:in.bmp"
+            reads_as in.bmp in.bmp
+        done
+    done
+    clear_picture clear.bmp
+    reads_as clear.bmp clear.bmp
+    picture -define bmp:subtype=RGB565 masked.bmp
+    reads_as masked.bmp masked.bmp 1%
+}
+
+# bmp HEADER WIDTH HEIGHT BITS METHOD EXTRA ROWS: EXTRA, in hexadecimal like ROWS, lies after the first 40 bytes of the header.
+bmp() {
+    perl -e 'my ($header, $width, $height, $bits, $method, $extra, $rows) = @ARGV;
+        print pack("a2x8VVl<l<vvVx20H*H*", "BM", 54 + length($extra) / 2, $header, $width, $height, 1, $bits, $method,
+            $extra, $rows)' -- "$@"
+}
+
+@test "BMP forms that ImageMagick does not write" {
+    bmp 40 1 -2 24 0 ffff 0102030004050600 >top-down-with-gap.bmp
+    [ "$(samples top-down-with-gap.bmp)" = 'P3 1 2 255 3 2 1 6 5 4' ]
+    bmp 56 1 1 32 3 000000ff0000ff0000ff000000000000 09010203 >photoshop.bmp
+    [ "$(samples photoshop.bmp)" = 'P3 1 1 255 3 2 1' ]
+    bmp 40 4 2 4 2 0a0a0a00141414001e1e1e00 04120000000201000003212000000001 >runs.bmp
+    [ "$(samples runs.bmp)" = 'P2 4 2 255 10 30 20 30 20 30 20 30' ]
+}
+
+@test "TGA plain and in runs, in colour, gray and with a map" {
+    picture colour.ppm
+    ppmtopgm colour.ppm >gray.pgm
+    pnmquant -quiet 50 colour.ppm >few.ppm
+    for runs in '' -norle; do
+        for form in rgb:colour.ppm mono:gray.pgm cmap:few.ppm; do
+            pamtotga -quiet "-${form%:*}" ${runs:+"$runs"} "${form#*:}" >in.tga
+            reads_as in.tga "${form#*:}"
+        done
+    done
+    printf '\0\0\x02\0\0\0\0\0\0\0\0\0\x02\0\x01\0\x20\x10\x01\x02\x03\0\x04\x05\x06\0' >mirrored-without-alpha.tga
+    gpuimg convert mirrored-without-alpha.tga -o out.ppm
+    [ "$(samples out.ppm)" = 'P3 2 1 255 6 5 4 3 2 1' ]
+}
+
+@test "a still GIF comes out as PNG, and an animation is refused" {
+    SIZE=300x200 picture plain.gif
+    picture -interlace GIF laced.gif
+    picture -colors 9 -fill red -draw 'rectangle 3,3 9,9' -transparent red clear.gif
+    picture -monochrome bilevel.gif
+    for name in plain laced clear bilevel; do
+        gpuimg convert "$name.gif" -o out/
+        alike "out/$name.png" "$name.gif"
+    done
+    convert laced.gif clear.gif moving.gif
+    refuses moving.gif 'animated GIF'
+}
+
+@test "a cut or damaged file is an error" {
+    picture plain.bmp
+    picture -colors 99 -compress rle runs.bmp
+    picture -compress none plain.tga
+    picture -colors 9 -type TrueColor -compress rle runs.tga
+    picture still.gif
+    for file in *.bmp *.tga *.gif; do refuses_cuts "$file"; done
+    poke still.gif $(($(offset_of still.gif ',\0\0\0\0\x4D\0') + 7)) '\x40'
+    refuses still.gif 'damaged GIF'
+}
+
+@test "a header that promises too much is refused before memory is taken" {
+    bmp 40 15000 15000 24 0 '' 00 >plain.bmp
+    bmp 40 15000 15000 8 1 00000000 0001 >runs.bmp
+    printf '\0\0\x0A\0\0\0\0\0\0\0\0\0\x98\x3A\x98\x3A\x18\0\xFFabc' >runs.tga
+    picture still.gif
+    poke still.gif 6 '\x98\x3A\x98\x3A'
+    limit_memory 200
+    for file in *.bmp *.tga *.gif; do refuses "$file" 'cannot hold 15000x15000' -j 1; done
+}
+
+@test "BMP and TGA are written with their alpha" {
+    picture rgb.png
+    picture -colorspace Gray -depth 8 gray.png
+    clear_picture -depth 8 rgba.png
+    clear_picture -colorspace Gray -depth 8 gray-alpha.png
+    for file in *.png; do
+        for format in bmp tga; do
+            gpuimg convert -f "$file" -o "out.$format"
+            convert "out.$format" -auto-orient seen.pam
+            alike seen.pam "$file"
+        done
+    done
+}
+
+@test "other kinds of picture are refused by name, whatever they are called" {
+    while IFS='|' read -r start name; do
+        printf '%b and so on, and so on' "$start" >other.png
+        refuses other.png "$name is not supported"
+    done <<'END'
+RIFF\0\0\0\0WEBPVP8L|WebP
+\0\0\0\x18ftypheic|HEIC
+\0\0\0\x1Cftypavif|AVIF
+%PDF-1.7|PDF
+\xFF\x0A|JPEG XL
+\0\0\0\x0CjP  \r\n|JPEG 2000
+8BPS\0\x01|PSD
+v/1\x01|OpenEXR
+PF\n1 1\n-1\n|PFM
+II*\0\x10\0\0\0CR\x02|camera raw
+END
+}
+
+@test "litter in a folder is not taken for a picture" {
+    mkdir in
+    picture in/picture.png
+    echo 'BMW service records, 2019 to 2024' >in/cars
+    echo 'P1 bugs: none left' >in/bugs
+    head -c 999 /dev/zero >in/zeros
+    printf '\0\0\x02\0\x01\0\x20\x20\0\0\x05\0\x05\0\xA8\x08\x18\0\x16\0\0\0' >in/cursor
+    printf '\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1 and so on, and so on' >in/Thumbs.db
+    gpuimg invert in -o out/
+    [ "$(ls out)" = picture-invert.png ]
+}
+
+@test "the corpus's BMP" {
+    need_corpus
+    gpuimg convert --format ppm "$CORPUS/misc/bird8.bmp" -o - | cmp - <(bmptopnm -quiet "$CORPUS/misc/bird8.bmp")
+}

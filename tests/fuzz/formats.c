@@ -1,0 +1,60 @@
+/* Reads any bytes as an image, and writes what comes of them, metadata included, as a TIFF and a JPEG that must both be
+ * readable. */
+#include "tests/support/pages.h"
+#include "tests/unit/check.h"
+
+enum { MOST_PAGES = 4, BAND_ROWS = 11 };
+
+static const ReadOptions OPTIONS = {.max_pixels = 1 << 17};
+
+static bool read_page(Reader *reader, const Band *page) {
+    Error error;
+    for (int64_t y = 0; y < page->rows.bottom; y += BAND_ROWS) {
+        Band band = band_part(page, (Rows){y, min64(y + BAND_ROWS, page->rows.bottom)});
+        if (!reader_rows(reader, &band, &error)) return false;
+    }
+    return true;
+}
+
+static void write_and_read(Format format, const Picture *picture, const Metadata *metadata) {
+    uint64_t random = 1;
+    Picture again;
+    Error error;
+    Buffer file = pages_encode(format, picture, 1, metadata, &(WriteOptions){.quality = 90}, 32);
+    CHECK(picture_decode((Bytes){file.data, file.size}, &OPTIONS, &random, &again, &error), "%s", error.text);
+    CHECK(format == FORMAT_JPEG || pictures_equal(picture, &again), "the pixels changed");
+    free(again.pixels);
+    buffer_free(&file);
+}
+
+static bool try_page(Reader *reader) {
+    const Shape *shape = &reader->shape;
+    Error error;
+    Buffer memory = {0};
+    Band page;
+    CHECK(buffer_band(&memory, shape, all_rows(shape), &page, &error), "%s", error.text);
+    bool sound = read_page(reader, &page);
+    if (sound) {
+        /* A corner is enough to try the writers, and keeps the run fast. */
+        Picture corner = {*shape, page.data};
+        corner.shape.width = min64(shape->width, 100);
+        corner.shape.height = min64(shape->height, 40);
+        CHECK(metadata_adapt(&reader->metadata, shape, &corner.shape, &error), "%s", error.text);
+        if (shape->maxval == 255 || shape->maxval == 65535) write_and_read(FORMAT_TIFF, &corner, &reader->metadata);
+        if (shape->maxval == 255 && !has_alpha(shape)) write_and_read(FORMAT_JPEG, &corner, &reader->metadata);
+    }
+    buffer_free(&memory);
+    return sound;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Input input = input_from_memory(data, size);
+    Error error;
+    Reader *reader = reader_open(&input, &OPTIONS, &error);
+    bool found = reader != NULL;
+    for (int page = 0; found && page < MOST_PAGES; page++)
+        found = try_page(reader) && reader_next(reader, &found, &error) && found;
+    reader_close(reader);
+    input_close(&input);
+    return 0;
+}

@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# JPEG, against cjpeg and djpeg.
+
+load formats
+
+# as_djpeg FILE [CLEAN]: gives the pixels that djpeg gets from it, or from its clean twin.
+as_djpeg() {
+    gpuimg convert --format pnm "$1" -o - | cmp - <(djpeg -pnm "${2:-$1}")
+}
+
+# insert FILE OFFSET BYTES: prints the file with these bytes put in.
+insert() {
+    head -c "$2" "$1"
+    printf %b "$3"
+    tail -c +$(($2 + 1)) "$1"
+}
+
+@test "baseline, progressive and arithmetic files of any sampling give djpeg's pixels" {
+    SIZE=601x443 picture source.ppm
+    for options in -baseline -progressive -arithmetic '-arithmetic -progressive' -grayscale -rgb '-restart 3B' \
+        '-sample 1x1' '-sample 2x1' '-sample 1x2' '-sample 4x1' '-quality 100 -optimize'; do
+        # shellcheck disable=SC2086 # several words
+        cjpeg $options source.ppm >in.jpg
+        as_djpeg in.jpg
+        gpuimg convert --format pnm - < <(cat in.jpg) | cmp - <(djpeg -pnm in.jpg)
+    done
+}
+
+@test "grayscale gives the Y plane, and weighs an RGB file's channels" {
+    picture source.ppm
+    cjpeg source.ppm >in.jpg
+    gpuimg grayscale --verify --format pgm in.jpg -o - | cmp - <(djpeg -grayscale in.jpg)
+    cjpeg -rgb source.ppm >rgb.jpg
+    gpuimg grayscale --format pgm rgb.jpg -o - | cmp - <(djpeg -pnm rgb.jpg | gpuimg grayscale --format pgm -)
+}
+
+@test "CMYK and YCCK, with Adobe's inversion and without" {
+    picture -colorspace CMYK -quality 100 ycck.jpg
+    [ "$(tag ycck.jpg ColorTransform)" = 2 ]
+    as_djpeg ycck.jpg
+    # Without the marker the four components are inks as they stand, so a flat file of known components has a known colour.
+    convert -size 8x8 'xc:cmyk(127,127,127,55)' -quality 100 flat.jpg
+    poke flat.jpg "$(offset_of flat.jpg Adobe)" Other
+    [[ $(samples flat.jpg) == 'P3 8 8 255 28 27 27 28 27 27 '* ]]
+}
+
+@test "what is written has the pixels of cjpeg's file at the same quality" {
+    SIZE=801x643 picture colour.ppm
+    ppmtopgm colour.ppm >gray.pgm
+    for file in colour.ppm gray.pgm; do
+        gpuimg convert -f "$file" -o fast.jpg
+        cmp <(djpeg fast.jpg) <(cjpeg -quality 95 "$file" | djpeg)
+        gpuimg convert -f --compression small "$file" -o small.jpg
+        cmp <(djpeg small.jpg) <(djpeg fast.jpg)
+        (($(stat -c %s small.jpg) < $(stat -c %s fast.jpg)))
+        gpuimg convert --quality 20 --format jpg "$file" -o - | djpeg | cmp - <(cjpeg -baseline -quality 20 "$file" | djpeg)
+    done
+    gpuimg convert --quality 98 --format jpg colour.ppm -o - | djpeg | cmp - <(cjpeg -quality 98 -sample 1x1 colour.ppm | djpeg)
+}
+
+@test "a page too large for JPEG is refused" {
+    pgmmake 0.5 65501 1 >wide.pgm
+    run -1 gpuimg convert wide.pgm -o wide.jpg
+    [[ $output == *'too large for JPEG'* && ! -e wide.jpg ]]
+}
+
+@test "the oddities of cameras change nothing" {
+    picture ppm:- | cjpeg >clean.jpg
+    local size tables
+    size=$(stat -c %s clean.jpg)
+    tables=$(offset_of clean.jpg '\xFF\xDB')
+    insert clean.jpg "$tables" "$(seq -s ' ' 40)" >between-segments.jpg
+    insert clean.jpg $((size - 2)) 'some odd bytes of no use' >after-scan.jpg
+    insert clean.jpg $((size - 2)) "$(printf '\\0%.0s' {1..900})" >padded.jpg
+    insert clean.jpg "$size" 'a trailer' >trailer.jpg
+    { insert clean.jpg "$tables" '\xFF\xE2\x00\x06MPF\0' && cat clean.jpg; } >stereo.jpg
+    cp clean.jpg revision.jpg
+    poke revision.jpg 11 '\x07'
+    for file in *.jpg; do as_djpeg "$file" clean.jpg; done
+}
+
+@test "a cut or damaged file is an error" {
+    SIZE=300x200 picture source.ppm
+    for kind in baseline progressive arithmetic; do
+        cjpeg "-$kind" source.ppm >"$kind.jpg"
+        refuses_cuts "$kind.jpg"
+    done
+    head -c -2 baseline.jpg >endless.jpg
+    refuses endless.jpg 'cut short'
+    { head -c 3000 baseline.jpg && tail -c 3000 baseline.jpg; } >hole.jpg
+    refuses hole.jpg 'damaged JPEG'
+    { head -c 5000 baseline.jpg && tail -c +3001 baseline.jpg; } >stutter.jpg
+    refuses stutter.jpg 'damaged JPEG'
+}
+
+@test "a stream of JPEGs is refused rather than cut to its first" {
+    picture ppm:- | cjpeg >one.jpg
+    cat one.jpg one.jpg >two.jpg
+    refuses two.jpg 'stream of many JPEGs'
+    run -1 gpuimg convert - -o out.png < <(cat two.jpg)
+    [[ $output == *'stream of many JPEGs'* ]]
+}
+
+@test "12-bit and lossless files, and endless scans, are refused by name" {
+    picture ppm:- | cjpeg -grayscale >clean.jpg
+    local frame
+    frame=$(offset_of clean.jpg '\xFF\xC0')
+    cp clean.jpg deep.jpg
+    poke deep.jpg $((frame + 4)) '\x0C'
+    refuses deep.jpg '12-bit JPEG is not supported'
+    cp clean.jpg lossless.jpg
+    poke lossless.jpg $((frame + 1)) '\xC3'
+    refuses lossless.jpg JPEG
+    echo '0: 0 0 0 0;' >script
+    jpegtran -scans script clean.jpg | perl -0777 -pe 's/(\xFF\xDA.*)(\xFF\xD9)$/($1 x 600) . $2/se' >scans.jpg
+    refuses scans.jpg 'more than 500 scans'
+}
+
+@test "a header that promises too much is refused before memory is taken" {
+    picture ppm:- | cjpeg -progressive >hollow.jpg
+    poke hollow.jpg $(($(offset_of hollow.jpg '\xFF\xC2') + 5)) '\xEA\x60\xEA\x60'
+    limit_memory 200
+    refuses hollow.jpg 'cannot hold 60000x60000' -j 1
+}
+
+@test "the corpus's JPEG files" {
+    need_corpus
+    for file in "$CORPUS"/misc/{arithmetic,progressive,cmyk_flower}.jpg "$CORPUS"/scans/*.jpg; do as_djpeg "$file"; done
+    refuses "$CORPUS/misc/12bit.jpg" '12-bit JPEG is not supported'
+}
