@@ -2,12 +2,9 @@
 
 #include <string.h>
 
-/* Pinning costs half a millisecond a megabyte, and the bus needs little more than this to reach its speed. */
-enum { BUFFER_BYTES = 512 << 10 };
-
 bool ferry_open(Ferry *ferry, Error *error) {
     return cuda_ok(cudaStreamCreateWithFlags(&ferry->stream, cudaStreamNonBlocking), error) &&
-           cuda_ok(cudaMallocHost((void **)&ferry->pinned, 2 * BUFFER_BYTES), error) &&
+           cuda_ok(cudaMallocHost((void **)&ferry->pinned, 2 * FERRY_BYTES), error) &&
            cuda_ok(cudaEventCreateWithFlags(&ferry->moved[0], cudaEventDisableTiming), error) &&
            cuda_ok(cudaEventCreateWithFlags(&ferry->moved[1], cudaEventDisableTiming), error);
 }
@@ -20,58 +17,80 @@ void ferry_close(Ferry *ferry) {
     if (ferry->stream) (void)cudaStreamDestroy(ferry->stream);
 }
 
-/* A buffer's worth of a device band's bytes, padding and all. */
+/* A buffer's worth of bytes. */
 typedef struct {
     size_t start, bytes;
     uint8_t *buffer;
     cudaEvent_t moved;
-} Load;
+} Trip;
 
+static Trip trip_at(const Ferry *ferry, size_t total, size_t start) {
+    size_t turn = start / FERRY_BYTES % 2, bytes = (size_t)min64((int64_t)(total - start), FERRY_BYTES);
+    return (Trip){start, bytes, ferry->pinned + turn * FERRY_BYTES, ferry->moved[turn]};
+}
+
+/* Waits until the bus has done with a buffer, then has it filled or emptied. */
+static bool handle(Trip trip, FerryHand *hand, void *context, Error *error) {
+    return cuda_ok(cudaEventSynchronize(trip.moved), error) &&
+           hand(context, trip.buffer, trip.start, trip.bytes, error);
+}
+
+static bool move(const Ferry *ferry, Trip trip, const uint8_t *device, bool up, Error *error) {
+    uint8_t *there = (uint8_t *)device + trip.start;
+    return cuda_ok(cudaMemcpyAsync(up ? there : trip.buffer, up ? trip.buffer : there, trip.bytes,
+                                   up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, ferry->stream),
+                   error) &&
+           cuda_ok(cudaEventRecord(trip.moved, ferry->stream), error);
+}
+
+bool ferry_send(Ferry *ferry, uint8_t *device, size_t bytes, FerryHand *fill, void *context, Error *error) {
+    for (size_t start = 0; start < bytes; start += FERRY_BYTES) {
+        Trip trip = trip_at(ferry, bytes, start);
+        if (!handle(trip, fill, context, error) || !move(ferry, trip, device, true, error)) return false;
+    }
+    return true;
+}
+
+bool ferry_fetch(Ferry *ferry, const uint8_t *device, size_t bytes, FerryHand *empty, void *context, Error *error) {
+    if (!move(ferry, trip_at(ferry, bytes, 0), device, false, error)) return false;
+    for (size_t start = 0; start < bytes; start += FERRY_BYTES) {
+        size_t next = start + FERRY_BYTES;
+        if (next < bytes && !move(ferry, trip_at(ferry, bytes, next), device, false, error)) return false;
+        if (!handle(trip_at(ferry, bytes, start), empty, context, error)) return false;
+    }
+    return true;
+}
+
+typedef struct {
+    const Shape *shape;
+    const Band *host, *device;
+    bool up;
+} Bands;
+
+/* A device band crosses with its padding. */
 static size_t band_bytes(const Band *device) {
     return device->stride * (size_t)row_count(device->rows);
 }
 
-static Load load_at(const Ferry *ferry, const Band *device, size_t start) {
-    size_t turn = start / BUFFER_BYTES % 2, bytes = (size_t)min64((int64_t)(band_bytes(device) - start), BUFFER_BYTES);
-    return (Load){start, bytes, ferry->pinned + turn * BUFFER_BYTES, ferry->moved[turn]};
-}
-
-/* Waits until the bus has done with a buffer, then fills it from the host's rows or empties it into them. */
-static bool handle(Load load, const Shape *shape, const Band *host, const Band *device, bool up, Error *error) {
-    if (!cuda_ok(cudaEventSynchronize(load.moved), error)) return false;
-    int64_t stride = (int64_t)device->stride, start = (int64_t)load.start, end = start + (int64_t)load.bytes;
+static bool copy_rows(void *context, uint8_t *buffer, size_t offset, size_t count, Error *error) {
+    (void)error;
+    const Bands *bands = context;
+    int64_t stride = (int64_t)bands->device->stride, start = (int64_t)offset, end = start + (int64_t)count;
     for (int64_t y = start / stride; y * stride < end; y++) {
-        int64_t from = max64(y * stride, start), bytes = min64(y * stride + (int64_t)row_bytes(shape), end) - from;
+        int64_t from = max64(y * stride, start);
+        int64_t bytes = min64(y * stride + (int64_t)row_bytes(bands->shape), end) - from;
         if (bytes <= 0) continue;
-        uint8_t *pageable = band_row(host, device->rows.top + y) + (from - y * stride),
-                *pinned = load.buffer + (from - start);
-        memcpy(up ? pinned : pageable, up ? pageable : pinned, (size_t)bytes);
+        uint8_t *pageable = band_row(bands->host, bands->device->rows.top + y) + (from - y * stride),
+                *pinned = buffer + (from - start);
+        memcpy(bands->up ? pinned : pageable, bands->up ? pageable : pinned, (size_t)bytes);
     }
     return true;
-}
-
-static bool move(const Ferry *ferry, Load load, const Band *device, bool up, Error *error) {
-    uint8_t *there = device->data + load.start;
-    return cuda_ok(cudaMemcpyAsync(up ? there : load.buffer, up ? load.buffer : there, load.bytes,
-                                   up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, ferry->stream),
-                   error) &&
-           cuda_ok(cudaEventRecord(load.moved, ferry->stream), error);
 }
 
 bool ferry_upload(Ferry *ferry, const Shape *shape, const Band *host, const Band *device, Error *error) {
-    for (size_t start = 0; start < band_bytes(device); start += BUFFER_BYTES) {
-        Load load = load_at(ferry, device, start);
-        if (!handle(load, shape, host, device, true, error) || !move(ferry, load, device, true, error)) return false;
-    }
-    return true;
+    return ferry_send(ferry, device->data, band_bytes(device), copy_rows, &(Bands){shape, host, device, true}, error);
 }
 
 bool ferry_download(Ferry *ferry, const Shape *shape, const Band *host, const Band *device, Error *error) {
-    if (!move(ferry, load_at(ferry, device, 0), device, false, error)) return false;
-    for (size_t start = 0; start < band_bytes(device); start += BUFFER_BYTES) {
-        size_t next = start + BUFFER_BYTES;
-        if (next < band_bytes(device) && !move(ferry, load_at(ferry, device, next), device, false, error)) return false;
-        if (!handle(load_at(ferry, device, start), shape, host, device, false, error)) return false;
-    }
-    return true;
+    return ferry_fetch(ferry, device->data, band_bytes(device), copy_rows, &(Bands){shape, host, device, false}, error);
 }

@@ -1,8 +1,12 @@
-/* Copies bands between pageable memory and the device through two small pinned buffers: the host fills or empties one
+/* Copies between pageable memory and the device through two small pinned buffers: the host fills or empties one
  * while the bus moves the other. Several threads can do so at once, which the driver's own staging does not allow. */
 #pragma once
 
 #include "backend/gpu/device.h"
+
+/* Of each buffer. Pinning costs half a millisecond a megabyte, and the bus needs little more than this to reach its
+ * speed. */
+enum { FERRY_BYTES = 512 << 10 };
 
 typedef struct {
     cudaStream_t stream;
@@ -14,6 +18,13 @@ typedef struct {
 bool ferry_open(Ferry *ferry, Error *error);
 void ferry_close(Ferry *ferry);
 
-/* These copy the rows of `device`, which `host` holds. An upload is queued, and a download has ended, on return. */
+/* Fills or empties a pinned buffer that stands for `bytes` of a crossing, from `start` on. */
+typedef bool FerryHand(void *context, uint8_t *buffer, size_t start, size_t bytes, Error *error);
+
+/* On return an upload is queued, and a download has ended. */
+bool ferry_send(Ferry *ferry, uint8_t *device, size_t bytes, FerryHand *fill, void *context, Error *error);
+bool ferry_fetch(Ferry *ferry, const uint8_t *device, size_t bytes, FerryHand *empty, void *context, Error *error);
+
+/* The same for the rows of `device`, which `host` holds. */
 bool ferry_upload(Ferry *ferry, const Shape *shape, const Band *host, const Band *device, Error *error);
 bool ferry_download(Ferry *ferry, const Shape *shape, const Band *host, const Band *device, Error *error);
