@@ -1,7 +1,10 @@
 #include "batch/batch.h"
 
 void batch_prepare(Batch *batch) {
-    batch->total = 0, batch->next = 0, batch->finished = 0, batch->failed = 0;
+    batch->total = 0;
+    batch->next = 0;
+    batch->finished = 0;
+    batch->failed = 0;
     for (size_t i = 0; i < plan_count(batch->plan); i++) batch->total += plan_includes(batch->plan, i);
 }
 
