@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Times whole jobs, files in to files out, and prints a Markdown table of seconds and megabytes written.
+
+gpuimg is timed from the start of its process to its exit. A peer runs in one Python process a core, and is timed only
+once those have started and loaded it. All use the cores that taskset allows, with the files in memory.
+"""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cv2
+from job_inputs import JOBS, MAIN_JOBS, OTHER_JOBS, Job, make_inputs
+from job_peers import PEERS
+
+ROOT = Path(__file__).resolve().parents[2]
+CORES = len(os.sched_getaffinity(0))
+FORK = multiprocessing.get_context("fork")
+
+
+def start_worker(peer: str, threads: int) -> None:
+    cv2.setNumThreads(threads)
+    os.environ["VIPS_CONCURRENCY"] = str(threads)
+    if peer == "libvips":
+        __import__("pyvips")
+
+
+def time_peer(peer: str, job: Job, inputs: Path, outputs: Path) -> float:
+    files = [(job.op, path, outputs / path.name) for path in sorted(inputs.iterdir())]
+    workers = min(CORES, len(files))
+    with FORK.Pool(workers, start_worker, (peer, CORES // workers)) as pool:
+        pool.map(time.sleep, [0.2] * workers, 1)
+        start = time.perf_counter()
+        pool.starmap(PEERS[peer], files, 1 + len(files) // (32 * workers))
+        return time.perf_counter() - start
+
+
+def time_gpuimg(program: Path, device: str, job: Job, inputs: Path, outputs: Path) -> float:
+    level = ["--level=128"] if job.op == "threshold" else []
+    start = time.perf_counter()
+    subprocess.run([str(program), job.op, *level, "--device", device, str(inputs), "-o", str(outputs)], check=True)
+    return time.perf_counter() - start
+
+
+def measure(tool: Callable[[Path, Path], float], inputs: Path, runs: int) -> tuple[float, float]:
+    """The least seconds of several runs, and the megabytes written."""
+    seconds, outputs = [], inputs.with_name("out")
+    for _ in range(runs):
+        outputs.mkdir()
+        seconds.append(tool(inputs, outputs))
+        sizes = [path.stat().st_size for path in outputs.iterdir()]
+        assert len(sizes) == len(os.listdir(inputs))
+        shutil.rmtree(outputs)
+    return min(seconds), sum(sizes) / 1e6
+
+
+def row(name: str, settings: argparse.Namespace) -> list[str]:
+    job = JOBS[name]
+    files = job.files if job.files == 1 else max(1, round(job.files * settings.scale))
+    cells, fastest = [name, f"{files:,}"], float("inf")
+    with tempfile.TemporaryDirectory(dir=settings.folder) as folder:
+        inputs = Path(folder, "in")
+        inputs.mkdir()
+        with ProcessPoolExecutor(1, FORK) as maker:  # keeps libraries' threads out of the process that forks peers
+            maker.submit(make_inputs, job, settings.scans if job.scans else settings.photos, files, inputs).result()
+        for peer in settings.peers:
+            if peer == "libvips" and job.extension == "pgm":  # its wheel has no Netpbm
+                cells.append("")
+                continue
+            brief = peer == "copy" or files == 1
+            seconds, megabytes = measure(partial(time_peer, peer, job), inputs, settings.runs if brief else 1)
+            cells.append(f"{seconds:.3g} ({megabytes:.4g})")
+            fastest = fastest if peer == "copy" else min(fastest, seconds)
+        for device in settings.devices:
+            seconds, megabytes = measure(partial(time_gpuimg, settings.gpuimg, device, job), inputs, settings.runs)
+            speedup = f", **{fastest / seconds:.1f}x**" if fastest < float("inf") else ""
+            cells.append(f"{seconds:.3g} ({megabytes:.4g}){speedup}")
+    return cells
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"main (the default), other, or some of: {' '.join(JOBS)}")
+    parser.add_argument("--photos", type=Path, default=ROOT / "samples", help="a folder of PNG and JPEG photos")
+    parser.add_argument("--scans", type=Path, default=ROOT / "samples", help="a folder of scanned pages")
+    parser.add_argument("--gpuimg", type=Path, default=ROOT / "build/gpuimg")
+    parser.add_argument("--devices", nargs="*", default=["cpu", "auto"])
+    parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=list(PEERS))
+    parser.add_argument("--scale", type=float, default=1, help="a factor for the numbers of files")
+    parser.add_argument("--runs", type=int, default=3, help="for gpuimg and brief jobs; a peer's batch runs once")
+    parser.add_argument("--folder", default="/dev/shm", help="where the files go")
+    settings = parser.parse_args()
+
+    groups = {"main": list(MAIN_JOBS), "other": list(OTHER_JOBS)}
+    headings = ["job", "files", *settings.peers, *(f"`--device {device}`" for device in settings.devices)]
+    print(f"Seconds (megabytes written) on {CORES} cores, and the speed-up over the fastest peer.\n")
+    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|", flush=True)
+    for word in settings.jobs or ["main"]:
+        for name in groups.get(word, [word]):
+            print(f"| {' | '.join(row(name, settings))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
