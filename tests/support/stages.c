@@ -156,6 +156,7 @@ void random_pixels(uint64_t *random, const Shape *shape, const Band *band) {
     for (int c = 0; c < shape->channels; c++) {
         if (c == 0 || c == colour_channels(shape))
             texture = one_in(random, 3) ? NOISE : (Texture)random_between(random, 0, TEXTURES - 1);
+        if (c == colour_channels(shape) && one_in(random, 5)) texture = WHITE;
         uint64_t style = random_next(random);
         for (int64_t y = band->rows.top; y < band->rows.bottom; y++)
             for (int64_t x = 0; x < shape->width; x++) {
@@ -186,7 +187,7 @@ static int64_t random_side(uint64_t *random, int64_t from, int64_t factor, int64
 /* By a whole factor, a like fraction both ways, or anything. */
 static void add_random_resize(uint64_t *random, TestChain *chain, StageKind kind, int64_t pixels) {
     Shape in = test_chain_result(chain);
-    int64_t factor = one_in(random, 2) ? random_between(random, -8, 3) : 0;
+    int64_t factor = one_in(random, 5) ? -2 : one_in(random, 2) ? random_between(random, -8, 3) : 0;
     int64_t width = random_side(random, in.width, factor, pixels);
     int64_t height = random_side(random, in.height, factor, pixels / width);
     if (!factor && one_in(random, 2)) {

@@ -145,6 +145,10 @@ void check_stages(const Trial *trial) {
             /* Smaller images leave time for larger windows. */
             int64_t pixels = max64(trial->pixels >> random_size(&random, 0, 12), 1);
             TestChain chain = {.in = shape_for(&random, kind, pixels)};
+            if (kind == STAGE_AREA && one.seed % 2) { /* so that halving is often exact */
+                chain.in.width = round_up(chain.in.width, 2);
+                chain.in.height = round_up(chain.in.height, 2);
+            }
             add_random_stage(&random, &chain, kind, -1, trial->pixels);
             check_chain(&one, &chain, false);
             test_chain_free(&chain);

@@ -31,11 +31,10 @@ static Pass plan_pass(const StageTask *task, const Tile *tile, int64_t y, int ro
 
 /* Colour is premultiplied where there is alpha. */
 INLINE Floats load_input(const uint8_t *from, int group, int size) {
-    Floats samples = load_as_floats(from, size);
+    Floats samples = to_floats(load_samples(from, size));
     if (group == 1) return samples;
-    U32s alpha_lanes = lane_numbers() | (uint32_t)(group - 1);
-    Floats weighted = samples * (Floats)permute((U32s)samples, alpha_lanes);
-    return (Floats)blend((Bytes)(alpha_lanes == lane_numbers()), (Bytes)samples, (Bytes)weighted);
+    Floats weighted = samples * (Floats)spread_alpha((U32s)samples, group);
+    return (Floats)blend_lanes(colour_lanes(group), (U32s)weighted, (U32s)samples);
 }
 
 INLINE void filter_vectors(const Pass *pass, int64_t at, float *lines, int64_t pitch, int vectors, int group,
@@ -76,21 +75,29 @@ void filter_down(const StageTask *task, const Tile *tile, int64_t y, int rows, f
     }
 }
 
-INLINE void round_line(const float *restrict line, uint8_t *restrict out, int64_t samples, uint32_t maxval, int group,
+/* filter_sample, and filter_colour where there is alpha. */
+INLINE U32s round_sums(Floats sums, uint32_t maxval, int group) {
+    if (group == 1) return filter_samples(sums, maxval);
+    Floats alpha = (Floats)spread_alpha((U32s)sums, group), one = (Floats){0} + 1;
+    I32s shown = alpha + 0.5f >= 1;
+    Floats divisors = (Floats)blend_lanes(shown & colour_lanes(group), (U32s)alpha, (U32s)one);
+    return filter_samples(sums / divisors, maxval) & (U32s)shown;
+}
+
+INLINE void round_line(const float *line, uint8_t *out, int64_t bytes, int64_t ahead, uint32_t maxval, int group,
                        int size) {
-    for (int64_t x = 0; x < samples / group; x++) {
-        int64_t i = x * group;
-        float last = line[i + group - 1];
-        uint32_t alpha = filter_sample(last, maxval);
-        UNROLLED for (int c = 0; c < group - 1; c++)
-            put(out, i + c, size, filter_colour(line[i + c], last, alpha, maxval));
-        put(out, i + group - 1, size, alpha);
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+        U32s parts[4];
+        UNROLLED for (int k = 0; k < 4; k++) {
+            if (k * size < 4) parts[k] = round_sums((Floats)load(line + at / size + k * LANES), maxval, group);
+        }
+        store_within(out + at, pack_samples(parts, size), bytes - at);
+        prefetch(out, ahead + at);
     }
 }
 
 void store_filtered(const StageTask *task, const Tile *tile, int64_t y, const float *line) {
     const Shape *shape = &task->stage.out;
     BY_GROUP(shape, round_line, line, band_row(&task->out, y) + tile->left * pixel_bytes(shape),
-             tile->width * shape->channels, shape->maxval);
-    prefetch_pixels(&task->out, shape, y + FILTER_ROWS, tile->left, tile->width);
+             tile->width * pixel_bytes(shape), FILTER_ROWS * (int64_t)task->out.stride, shape->maxval);
 }

@@ -28,14 +28,14 @@ INLINE GrayPlan gray_plan(const Stage *stage, int channels) {
 }
 
 /* LANES pixels, each in the low bytes of a lane. */
-INLINE Native gray_lanes(const GrayPlan *plan, const uint8_t *in, int channels) {
+INLINE U32s gray_lanes(const GrayPlan *plan, const uint8_t *in, int channels) {
     U32s pixels = (U32s)load(in);
-    if (channels == 3) pixels = permute(pixels, lane_numbers() - lane_numbers() / 4);
+    if (channels == 3) pixels = spread_twelves(pixels);
     Native heaviest = X86(shuffle_epi8)((Native)pixels, plan->heaviest);
     Native differences = X86(sub_epi16)(heaviest, X86(shuffle_epi8)((Native)pixels, plan->others));
     /* The upper copy of the heaviest channel counts 2^16 times; the lower makes way for the half that rounds. */
     U32s gray = ((U32s)X86(madd_epi16)(differences, plan->weights) + (((U32s)heaviest & 0xFFFF0000) | 32768)) >> 16;
-    return (Native)(channels == 3 ? gray : gray | (pixels >> 16 & 0xFF00));
+    return channels == 3 ? gray : gray | (pixels >> 16 & 0xFF00);
 }
 #endif
 
@@ -44,18 +44,12 @@ INLINE int64_t gray_vectors(const Stage *stage, const uint8_t *in, uint8_t *out,
     int64_t x = 0;
 #ifdef X86
     GrayPlan plan = gray_plan(stage, channels);
-    /* Packing works within each 16 bytes, and this puts the pieces back in order. */
-    U32s lanes = lane_numbers();
-    U32s order = channels == 3 ? lanes % (LANES / 4) * 4 + lanes / (LANES / 4)
-                               : lanes / 2 % (LANES / 4) * 4 + lanes / (LANES / 2) * 2 + lanes % 2;
-    for (int step = VECTOR_BYTES / (channels - 2); x + step <= pixels; x += step) {
-        Native parts[4];
-        UNROLLED for (int k = 0; k < step / LANES; k++) {
-            parts[k] = gray_lanes(&plan, in + (x + k * LANES) * channels, channels);
+    for (int size = channels - 2; x + VECTOR_BYTES / size <= pixels; x += VECTOR_BYTES / size) {
+        U32s parts[4];
+        UNROLLED for (int k = 0; k < 4; k++) {
+            if (k * size < 4) parts[k] = gray_lanes(&plan, in + (x + k * LANES) * channels, channels);
         }
-        Native packed = X86(packus_epi32)(parts[0], parts[1]);
-        if (channels == 3) packed = X86(packus_epi16)(packed, X86(packus_epi32)(parts[2], parts[3]));
-        store(out + x * (channels - 2), (Bytes)permute((U32s)packed, order));
+        store(out + x * size, pack_samples(parts, size));
     }
 #else
     (void)stage, (void)in, (void)out, (void)pixels, (void)channels;

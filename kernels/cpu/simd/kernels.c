@@ -2,10 +2,37 @@
 #include "kernels/cpu/simd/kernels.h"
 #include "kernels/host.h"
 
-static Kernel *kernel_for(const Stage *stage) {
+/* Whether alpha weighs all the band's pixels alike, as in many pictures that have it. */
+static bool is_opaque(const Shape *shape, const Band *band) {
+    Bytes mask = alpha_mask(shape),
+          full = (Bytes)((U16s){0} + (uint16_t)(shape->maxval * (sample_bytes(shape) == 1 ? 257 : 1)));
+    int64_t bytes = (int64_t)row_bytes(shape);
+    for (int64_t y = band->rows.top; y < band->rows.bottom; y++) {
+        const uint8_t *row = band_row(band, y);
+        Bytes missing = {0};
+        int64_t at = 0;
+        for (; at + VECTOR_BYTES < bytes; at += VECTOR_BYTES) missing |= load(row + at) ^ full;
+        missing |= (load(row + at) ^ full) & first_bytes(bytes - at);
+        if (equal_lanes((U32s)(missing & mask), (U32s){0}) != (1 << LANES) - 1) return false;
+    }
+    return true;
+}
+
+/* When only the scratch is being measured, alpha is taken to matter, which needs more. */
+static bool is_unweighted(const StageTask *task, const Scratch *scratch) {
+    return !has_alpha(&task->stage.in) || (scratch->base && is_opaque(&task->stage.in, &task->in));
+}
+
+static bool halves_bytes(const Stage *stage) {
+    return sample_bytes(&stage->in) == 1 && stage->in.width == 2 * stage->out.width &&
+           stage->in.height == 2 * stage->out.height;
+}
+
+static Kernel *choose_kernel(const StageTask *task, const Scratch *scratch) {
+    const Stage *stage = &task->stage;
     bool stencil = stage->radius >= 1 && stage->radius <= STENCIL_RADIUS;
     switch (stage->kind) {
-    case STAGE_BOX: return stencil && !has_alpha(&stage->in) ? run_stencil : run_window_sums;
+    case STAGE_BOX: return stencil && is_unweighted(task, scratch) ? run_stencil : run_window_sums;
     case STAGE_LOCAL_MEAN:
     case STAGE_SAUVOLA: return run_window_sums;
     case STAGE_MIN:
@@ -15,7 +42,7 @@ static Kernel *kernel_for(const Stage *stage) {
         if (!stage->radius) return run_extreme;
         return stage->radius <= NETWORK_RADIUS ? run_median_network : run_median_histogram;
     case STAGE_SOBEL: return run_sobel;
-    case STAGE_AREA: return run_area;
+    case STAGE_AREA: return halves_bytes(stage) && is_unweighted(task, scratch) ? run_halve : run_area;
     case STAGE_GAUSS: return run_gauss;
     case STAGE_RESAMPLE: return run_resample;
     default: return run_point;
@@ -24,12 +51,15 @@ static Kernel *kernel_for(const Stage *stage) {
 
 static size_t scratch_bytes(const StageTask *task) {
     Scratch measure = {NULL, 0};
-    kernel_for (&task->stage)(task, &measure);
+    Kernel *kernel = choose_kernel(task, &measure);
+    kernel(task, &measure);
     return measure.used;
 }
 
 static void run(const StageTask *task, void *scratch) {
-    kernel_for (&task->stage)(task, &(Scratch){scratch, 0});
+    Scratch given = {scratch, 0};
+    Kernel *kernel = choose_kernel(task, &given);
+    kernel(task, &given);
 }
 
 const HostKernels PER_ISA(tuned_kernels) = {"cpu", scratch_bytes, run, count_samples};

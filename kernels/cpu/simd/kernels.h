@@ -30,11 +30,12 @@ typedef void Kernel(const StageTask *task, Scratch *scratch);
 #define run_median_histogram PER_ISA(run_median_histogram)
 #define run_sobel PER_ISA(run_sobel)
 #define run_area PER_ISA(run_area)
+#define run_halve PER_ISA(run_halve)
 #define run_gauss PER_ISA(run_gauss)
 #define run_resample PER_ISA(run_resample)
 #define count_samples PER_ISA(count_samples)
 Kernel run_point, run_stencil, run_window_sums, run_extreme, run_median_network, run_median_histogram;
-Kernel run_sobel, run_area, run_gauss, run_resample;
+Kernel run_sobel, run_area, run_halve, run_gauss, run_resample;
 void count_samples(const CountTask *task);
 
 /* The largest radii that run_stencil and run_median_network take. */
@@ -73,6 +74,25 @@ INLINE Bytes alpha_mask(const Shape *shape) {
     if (!has_alpha(shape)) return (Bytes){0};
     uint8_t last = (uint8_t)(pixel_bytes(shape) - 1);
     return (Bytes)((byte_numbers() & last) > (uint8_t)(last - sample_bytes(shape)));
+}
+
+/* For a vector with a sample in each lane: which lanes are colour that alpha weighs, and each lane's alpha. */
+INLINE I32s colour_lanes(int group) {
+    return (lane_numbers() | (uint32_t)(group - 1)) != lane_numbers();
+}
+
+INLINE U32s spread_alpha(U32s samples, int group) {
+    return permute(samples, lane_numbers() | (uint32_t)(group - 1));
+}
+
+/* Whether floats alone can round quotients up to `maxval`, by truncating dividend * (1 / divisor) + rounding_bias. That
+ * sum is at least 1 / (4 * divisor) from a whole number, and its four roundings are each under maxval / 2^24. */
+INLINE bool divides_in_floats(uint64_t divisor, uint32_t maxval) {
+    return divisor <= (1 << 20) / (maxval + 1);
+}
+
+INLINE float rounding_bias(uint64_t divisor) {
+    return 0.5f + 0.25f / (float)divisor;
 }
 
 /* divide_rounded for a quotient under 2^16 and a divisor under 2^31, given about 1 / divisor. The estimate is off by

@@ -61,10 +61,14 @@ INLINE void stretch(const Stage *stage, Piece piece, uint32_t low, uint32_t high
     const uint8_t *restrict in = piece.in;
     uint8_t *restrict out = piece.out;
     uint32_t maxval = stage->out.maxval;
-    float inverse = 1.0f / (float)(high - low);
+    float inverse = 1.0f / (float)(high - low), scale = (float)maxval / (float)(high - low),
+          bias = rounding_bias(high - low);
     for (int64_t i = 0, count = piece.pixels * stage->in.channels; i < count; i++) {
         uint32_t sample = get(in, i, size), above = sample > low ? sample : low, inside = above < high ? above : high;
-        put(out, i, out_size, divide_by_inverse((inside - low) * maxval, high - low, inverse));
+        /* From bytes to bytes always divides_in_floats. */
+        put(out, i, out_size,
+            size == 1 && out_size == 1 ? (uint32_t)(int32_t)((float)(int32_t)(inside - low) * scale + bias)
+                                       : divide_by_inverse((inside - low) * maxval, high - low, inverse));
     }
 }
 

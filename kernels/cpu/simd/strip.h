@@ -31,10 +31,6 @@ INLINE bool at_edge(const Strip *strip, int64_t at, int radius) {
     return at < reach || at + VECTOR_BYTES + reach > strip->row_bytes;
 }
 
-INLINE Bytes first_bytes(int64_t count) {
-    return (Bytes)(byte_numbers() < (uint8_t)clamp64(count, 0, VECTOR_BYTES));
-}
-
 /* Fills across[0] to across[2 * radius] with a vector of input row j and its neighbours on both sides. Off the edge,
  * a neighbour is the same as the next one inwards. */
 INLINE void load_across(const Strip *strip, int j, int64_t at, bool edge, int radius, Bytes *across) {

@@ -1,8 +1,8 @@
 #include "kernels/cpu/simd/sums.h"
 
 Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t terms, int64_t pixels, int64_t margin) {
-    /* At least 2, which keeps divisors under 2^31. */
-    uint64_t sample = max64(shape->maxval, 2), largest = squares || has_alpha(shape) ? sample * sample : sample;
+    /* The spare one keeps divisors under 2^31, and leaves room for rounding. */
+    uint64_t sample = shape->maxval + 1, largest = squares || has_alpha(shape) ? sample * shape->maxval : sample;
     Sums sums = {shape, squares, terms <= UINT32_MAX / largest ? 4 : 8, NULL, NULL};
     sums.columns = carve(scratch, pixels * sums_pixel_bytes(&sums), margin * sums_pixel_bytes(&sums));
     sums.totals = carve(scratch, (pixels + 2 * margin) * sums_pixel_bytes(&sums), 0);
@@ -10,6 +10,11 @@ Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t ter
     if (scratch->base) sums.totals = memset(sums.totals - sums_pixel_bytes(&sums), 0, sums_pixel_bytes(&sums));
     return sums;
 }
+
+/* LANES sums of 64 bits, in two registers. */
+typedef uint64_t LongSums __attribute__((vector_size(2 * VECTOR_BYTES), aligned(8), may_alias));
+#define LENGTHEN(lanes) __builtin_convertvector(lanes, LongSums)
+#define SHORTEN(sums) __builtin_convertvector(sums, U32s)
 
 typedef enum { REPLACE, ADD, EXCHANGE } Update;
 
@@ -19,22 +24,28 @@ typedef struct {
     uint32_t weight;
 } Change;
 
-/* What sample c of the group at i adds to its column. */
-INLINE uint32_t term(const uint8_t *row, int64_t i, int c, bool squares, int group, int size) {
-    uint32_t sample = get(row, i + c, size), last = get(row, i + group - 1, size);
-    uint32_t product = size == 1 ? (uint16_t)(sample * last) : sample * last;
-    return squares || c < group - 1 ? product : sample;
+/* What LANES samples add to their columns. */
+INLINE U32s terms(const uint8_t *from, bool squares, int group, int size) {
+    U32s samples = load_samples(from, size), factors = samples;
+    if (!squares && group == 1) return samples;
+    if (!squares) factors = blend_lanes(colour_lanes(group), spread_alpha(samples, group), (U32s){0} + 1);
+    /* The shorter multiplication is quicker. */
+    return size == 1 ? (U32s)((U16s)samples * (U16s)factors) : samples * factors;
 }
 
-INLINE void update_columns(uint8_t *restrict columns, Change change, Update update, int sum_size, bool squares,
-                           int group, int size) {
-    const uint8_t *restrict entering = change.entering, *restrict leaving = change.leaving;
-    for (int64_t x = 0; x < change.samples / group; x++) {
-        UNROLLED for (int c = 0; c < group; c++) {
-            int64_t i = x * group;
-            uint64_t added = term(entering, i, c, squares, group, size);
-            added = update == EXCHANGE ? added - term(leaving, i, c, squares, group, size) : added * change.weight;
-            put(columns, i + c, sum_size, update == REPLACE ? added : get(columns, i + c, sum_size) + added);
+INLINE void update_columns(uint8_t *columns, Change change, Update update, int sum_size, bool squares, int group,
+                           int size) {
+    for (int64_t i = 0; i < change.samples; i += LANES) {
+        U32s entering = terms(change.entering + i * size, squares, group, size), leaving = {0};
+        if (update == EXCHANGE) leaving = terms(change.leaving + i * size, squares, group, size);
+        if (sum_size == 4) {
+            U32s added = entering * change.weight - leaving;
+            store(columns + i * 4, (Bytes)(update == REPLACE ? added : (U32s)load(columns + i * 4) + added));
+        } else {
+            LongSums *sums = (LongSums *)(columns + i * 8),
+                     added = LENGTHEN(entering) * change.weight - LENGTHEN(leaving);
+            if (update != REPLACE) added += *sums;
+            *sums = added;
         }
     }
 }
@@ -69,23 +80,23 @@ INLINE U32s add_lanes(U32s a, U32s b, int size) {
     return size == 4 ? a + b : (U32s)((U64s)a + (U64s)b);
 }
 
-/* Within a vector, adds each lane to those 1, 2, 4 and so on pixels later; then adds the last pixel of the vector
- * before. */
+/* Within a vector of whole pixels, adds each lane to those 1, 2, 4 and so on pixels later. Only one addition has to
+ * wait for the vector before. */
 INLINE void running_totals(const uint8_t *columns, uint8_t *totals, int64_t pixels, int size, int pixel_bytes) {
     if (pixel_bytes > VECTOR_BYTES) {
         for (int64_t i = 0, step = pixel_bytes / size; i < pixels * step; i++)
             put(totals, i + step, size, get(totals, i, size) + get(columns, i, size));
         return;
     }
-    uint32_t step = pixel_bytes / 4;
-    U32s previous = {0}, last_pixel = lane_numbers() % step + (LANES - step);
-    for (int64_t i = 0; i < pixels * pixel_bytes; i += VECTOR_BYTES) {
+    uint32_t step = pixel_bytes / 4, used = LANES / step * step;
+    U32s before = {0}, last_pixel = lane_numbers() % step + (used - step);
+    for (int64_t i = 0; i < pixels * pixel_bytes; i += 4 * used) {
         U32s sum = (U32s)load(columns + i);
         UNROLLED for (int level = 0; level < 4; level++) {
-            if (step << level < LANES) sum = add_lanes(sum, shift_lanes(sum, step << level), size);
+            if (step << level < used) sum = add_lanes(sum, shift_lanes(sum, step << level), size);
         }
-        previous = add_lanes(sum, permute(previous, last_pixel), size);
-        store(totals + pixel_bytes + i, (Bytes)previous);
+        store(totals + pixel_bytes + i, (Bytes)add_lanes(sum, before, size));
+        before = add_lanes(before, permute(sum, last_pixel), size);
     }
 }
 
@@ -100,28 +111,75 @@ void add_across(const Sums *sums, const Tile *tile) {
         BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 8);
 }
 
-/* divide_rounded, and weighted_mean for colour where there is alpha. */
-INLINE void divide_totals(const uint8_t *restrict totals, int64_t span, uint64_t area, uint8_t *restrict out,
-                          int64_t samples, int sum_size, int group, int size) {
-    float inverse = 1.0f / (float)area;
-    for (int64_t x = 0; x < samples / group; x++) {
-        int64_t i = x * group;
-        uint64_t last = total_between(totals, i + group - 1, span, sum_size);
-        uint32_t mean = divide_sum(last, area, inverse, sum_size), shown = mean ? UINT32_MAX : 0;
-        put(out, i + group - 1, size, mean);
-        UNROLLED for (int c = 0; c < group - 1; c++) {
-            /* The small addition only keeps a clear window from dividing by zero. */
-            float share = 1.0f / (sum_as_float(last, sum_size) + 0x1p-24f);
-            put(out, i + c, size,
-                divide_sum(total_between(totals, i + c, span, sum_size), last, share, sum_size) & shown);
+/* How a line of means is divided. QUICK is for 32-bit sums without alpha, where divides_in_floats. */
+typedef enum { QUICK, SHORT_SUMS, LONG_SUMS } Division;
+
+typedef struct {
+    const uint8_t *earlier, *later; /* totals */
+    uint64_t area;
+    float inverse, bias;
+} Means;
+
+/* Of any 32-bit numbers. */
+INLINE Floats estimate(U32s numbers) {
+    return __builtin_convertvector(numbers, Floats);
+}
+
+/* These two are divide_by_inverse in each lane, and weighted_mean for colour where there is alpha. */
+INLINE U32s short_means(const Means *means, int64_t i, bool quick, int group, int size) {
+    U32s sums = (U32s)load(means->later + i * 4) - (U32s)load(means->earlier + i * 4);
+    if (quick) return truncated(to_floats(sums) * means->inverse + means->bias);
+    U32s divisors = (U32s){0} + (uint32_t)means->area;
+    Floats inverses = (Floats){0} + means->inverse;
+    I32s shown = ~(I32s){0};
+    if (group > 1) {
+        U32s alpha = spread_alpha(sums, group);
+        shown = (I32s)alpha > (int32_t)((means->area - 1) / 2);
+        divisors = blend_lanes(shown & colour_lanes(group), alpha, divisors);
+        inverses = size == 1 ? rough_inverse(to_floats(divisors)) : 1 / to_floats(divisors);
+    }
+    U32s quotients = truncated(estimate(sums) * inverses);
+    return (quotients - (U32s)((I32s)(sums - quotients * divisors) > (I32s)((divisors - 1) / 2))) & (U32s)shown;
+}
+
+INLINE U32s long_means(const Means *means, int64_t i, int group) {
+    LongSums sums = *(const LongSums *)(means->later + i * 8) - *(const LongSums *)(means->earlier + i * 8);
+    LongSums divisors = (LongSums){0} + means->area;
+    U32s low = SHORTEN(sums), high = SHORTEN(sums >> 32);
+    Floats near = estimate(high) * 0x1p32f + estimate(low), inverses = (Floats){0} + means->inverse;
+    I32s shown = ~(I32s){0};
+    if (group > 1) {
+        LongSums alpha = LENGTHEN(spread_alpha(high, group)) << 32 | LENGTHEN(spread_alpha(low, group));
+        shown = (I32s)SHORTEN(((means->area - 1) / 2 - alpha) >> 32) >> 31;
+        I32s weighted = shown & colour_lanes(group);
+        divisors ^= (divisors ^ alpha) & LENGTHEN(weighted);
+        inverses = 1 / (Floats)blend_lanes(weighted, spread_alpha((U32s)near, group), (U32s)(1 / inverses));
+    }
+    U32s quotients = truncated(near * inverses);
+    return (quotients + SHORTEN(((divisors - 1) / 2 - (sums - LENGTHEN(quotients) * divisors)) >> 63)) & (U32s)shown;
+}
+
+INLINE void divide_line(Means means, uint8_t *out, int64_t bytes, Division division, int group, int size) {
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+        U32s parts[4];
+        UNROLLED for (int k = 0; k < 4; k++) {
+            int64_t i = at / size + k * LANES;
+            if (k * size < 4)
+                parts[k] = division == LONG_SUMS ? long_means(&means, i, group)
+                                                 : short_means(&means, i, division == QUICK, group, size);
         }
+        store_within(out + at, pack_samples(parts, size), bytes - at);
     }
 }
 
 void store_means(const Sums *sums, const uint8_t *totals, int64_t span, uint64_t area, uint8_t *out, int64_t pixels) {
-    int channels = sums->shape->channels;
-    if (sums->size == 4)
-        BY_GROUP(sums->shape, divide_totals, totals, span * channels, area, out, pixels * channels, 4);
+    const Shape *shape = sums->shape;
+    Means means = {totals, totals + span * sums_pixel_bytes(sums), area, 1.0f / (float)area, rounding_bias(area)};
+    int64_t bytes = pixels * pixel_bytes(shape);
+    if (sums->size == 8)
+        BY_GROUP(shape, divide_line, means, out, bytes, LONG_SUMS);
+    else if (has_alpha(shape) || !divides_in_floats(area, shape->maxval))
+        BY_GROUP(shape, divide_line, means, out, bytes, SHORT_SUMS);
     else
-        BY_GROUP(sums->shape, divide_totals, totals, span * channels, area, out, pixels * channels, 8);
+        BY_SIZE(shape, divide_line, means, out, bytes, QUICK, 1);
 }

@@ -34,21 +34,3 @@ void store_means(const Sums *sums, const uint8_t *totals, int64_t span, uint64_t
 INLINE int sums_pixel_bytes(const Sums *sums) {
     return sums->shape->channels * sums->size;
 }
-
-INLINE uint64_t total_between(const uint8_t *totals, int64_t index, int64_t span, int size) {
-    uint64_t later = get(totals, index + span, size), earlier = get(totals, index, size);
-    return size == 4 ? (uint32_t)later - (uint32_t)earlier : later - earlier;
-}
-
-/* Near enough for an estimate. Only AVX-512 converts 64-bit lanes. */
-INLINE float sum_as_float(uint64_t sum, int size) {
-    if (size == 4) return (float)(uint32_t)sum;
-    return VECTOR_BYTES == 64 ? (float)sum : (float)(uint32_t)(sum >> 32) * 0x1p32f + (float)(uint32_t)sum;
-}
-
-/* divide_by_inverse for a dividend of `size` bytes. */
-INLINE uint32_t divide_sum(uint64_t dividend, uint64_t divisor, float inverse, int size) {
-    if (size == 4) return divide_by_inverse((uint32_t)dividend, (uint32_t)divisor, inverse);
-    uint32_t quotient = (uint32_t)(int32_t)(sum_as_float(dividend, size) * inverse);
-    return quotient + (uint32_t)(((divisor - 1) / 2 - (dividend - quotient * divisor)) >> 63);
-}

@@ -22,8 +22,13 @@ typedef __m256i Native;
 
 /* A function that is compiled afresh for each constant that it is given, as a template would be. */
 #define INLINE static inline __attribute__((always_inline))
-/* Before a loop whose bounds are such constants, so that the arrays that it indexes can live in registers. */
+/* Before a loop whose bounds are such constants, so that the arrays that it indexes can live in registers. With a
+ * sanitizer's checks in them, unrolled loops would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 128")
+#endif
 
 enum { LANES = VECTOR_BYTES / 4 };
 
@@ -69,9 +74,18 @@ INLINE U32s lane_numbers(void) {
     return ((U32s)byte_numbers() & 255) / 4;
 }
 
+/* A mask of the first `count` bytes, or of none or all. */
+INLINE Bytes first_bytes(int64_t count) {
+    return (Bytes)(byte_numbers() < (uint8_t)clamp64(count, 0, VECTOR_BYTES));
+}
+
 /* `chosen` where the mask is set. */
 INLINE Bytes blend(Bytes mask, Bytes chosen, Bytes otherwise) {
     return (mask & chosen) | (~mask & otherwise);
+}
+
+INLINE U32s blend_lanes(I32s mask, U32s chosen, U32s otherwise) {
+    return ((U32s)mask & chosen) | ((U32s)~mask & otherwise);
 }
 
 /* These three work on samples of `size` bytes. */
@@ -108,18 +122,49 @@ INLINE U16s multiply_high(U16s a, uint16_t factor) {
 }
 
 /* LANES samples of `size` bytes. */
-INLINE Floats load_as_floats(const void *from, int size) {
+INLINE U32s load_samples(const void *from, int size) {
 #if VECTOR_BYTES == 64
-    I32s samples = (I32s)(size == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
-                                    : _mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
+    return (U32s)(size == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
+                            : _mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
 #elif VECTOR_BYTES == 32
-    I32s samples =
-        (I32s)(size == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64(from)) : _mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
+    return (U32s)(size == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64(from))
+                            : _mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
 #else
-    I32s samples = {0};
+    U32s samples = {0};
     for (int i = 0; i < LANES; i++) samples[i] = size == 1 ? ((const uint8_t *)from)[i] : ((const uint16_t *)from)[i];
+    return samples;
 #endif
-    return __builtin_convertvector(samples, Floats);
+}
+
+/* These two are for numbers from 0 to 2^31 - 1. */
+INLINE Floats to_floats(U32s numbers) {
+    return __builtin_convertvector((I32s)numbers, Floats);
+}
+
+INLINE U32s truncated(Floats numbers) {
+    return (U32s) __builtin_convertvector(numbers, I32s);
+}
+
+/* 1 / x, to at least 11 bits. */
+INLINE Floats rough_inverse(Floats x) {
+#if VECTOR_BYTES == 64
+    return _mm512_rcp14_ps(x);
+#elif VECTOR_BYTES == 32
+    return _mm256_rcp_ps(x);
+#else
+    return 1 / x;
+#endif
+}
+
+/* filter_sample and filter_step in each lane. */
+INLINE U32s filter_samples(Floats sums, uint32_t maxval) {
+#ifdef X86
+    return truncated(X86(min_ps)(X86(max_ps)(sums, (Floats){0}), X86(set1_ps)((float)maxval)) + 0.5f);
+#else
+    U32s samples = {0};
+    for (int i = 0; i < LANES; i++) samples[i] = filter_sample(sums[i], maxval);
+    return samples;
+#endif
 }
 
 INLINE Floats filter_steps(Floats sums, float tap, Floats values) {
@@ -140,6 +185,35 @@ INLINE U32s permute(U32s vector, U32s sources) {
     U32s result = {0};
     for (int i = 0; i < LANES; i++) result[i] = vector[sources[i] % LANES];
     return result;
+#endif
+}
+
+#ifdef X86
+/* x86 packs within each 16 bytes, which leaves pieces of `length` lanes from each source side by side. */
+INLINE Bytes order_packed(Native packed, uint32_t length) {
+    U32s piece = lane_numbers() / length;
+    return (Bytes)permute((U32s)packed,
+                          piece % (LANES / 4) * 4 + piece / (LANES / 4) * length + lane_numbers() % length);
+}
+
+/* Moves each 12 bytes to the start of 16, where x86's byte shuffles can reach all of four RGB pixels. */
+INLINE U32s spread_twelves(U32s vector) {
+    return permute(vector, lane_numbers() - lane_numbers() / 4);
+}
+#endif
+
+/* One vector of samples of `size` bytes, from the 4 / size vectors that hold one in each lane. */
+INLINE Bytes pack_samples(const U32s *parts, int size) {
+#ifdef X86
+    Native packed = X86(packus_epi32)((Native)parts[0], (Native)parts[1]);
+    if (size == 1) packed = X86(packus_epi16)(packed, X86(packus_epi32)((Native)parts[2], (Native)parts[3]));
+    return order_packed(packed, size);
+#else
+    Bytes narrow = {0};
+    U16s wide = {0};
+    for (int i = 0; size == 1 && i < 4 * LANES; i++) narrow[i] = (uint8_t)parts[i / LANES][i % LANES];
+    for (int i = 0; size == 2 && i < 2 * LANES; i++) wide[i] = (uint16_t)parts[i / LANES][i % LANES];
+    return size == 1 ? narrow : (Bytes)wide;
 #endif
 }
 

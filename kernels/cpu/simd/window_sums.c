@@ -4,14 +4,21 @@
 
 enum { TILE_SAMPLES = 2048 };
 
+INLINE uint64_t total_between(const uint8_t *totals, int64_t index, int64_t span, int size) {
+    uint64_t later = get(totals, index + span, size), earlier = get(totals, index, size);
+    return size == 4 ? (uint32_t)later - (uint32_t)earlier : later - earlier;
+}
+
+/* local_mean_sample without dividing: the mean rounds to less than a level when the sum is that far below it. */
 INLINE void local_mean_row(const Stage *stage, const uint8_t *restrict totals, const uint8_t *restrict in,
                            uint8_t *restrict out, int64_t pixels, int sum_size, int size) {
-    int64_t side = 2 * stage->radius + 1;
-    int32_t offset = stage->offset;
-    float inverse = 1.0f / (float)(side * side);
+    uint32_t side = 2 * stage->radius + 1, area = side * side;
+    int32_t top = (int32_t)stage->in.maxval + 1, offset = (int32_t)clamp64(stage->offset, -top, top);
     for (int64_t x = 0; x < pixels; x++) {
-        uint32_t mean = divide_sum(total_between(totals, x, side, sum_size), side * side, inverse, sum_size);
-        out[x] = local_mean_sample(get(in, x, size), mean, offset);
+        int32_t raised = (int32_t)get(in, x, size) + offset, above = raised > 0 ? raised : 0;
+        uint32_t level = above < top ? above : top;
+        uint64_t sum = total_between(totals, x, side, sum_size) + area / 2;
+        out[x] = (sum_size == 4 ? (uint32_t)sum < level * area : (sum - (uint64_t)level * area) >> 63) ? 255 : 0;
     }
 }
 
