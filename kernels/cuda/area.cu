@@ -1,5 +1,5 @@
-/* Resizing by area. For each output row a block sums a chunk of columns downwards into shared memory, 16 bytes to a
- * thread, and then sums across under each output pixel. */
+/* Resizing by area. For each output row a block sums a chunk of columns downwards into shared memory, and then sums
+ * across under each output pixel. */
 #include "kernels/cuda/plan.cuh"
 #include "kernels/cuda/sums.cuh"
 
@@ -36,41 +36,54 @@ struct Cover {
     }
 };
 
-/* A spare place after every 32 keeps a warp from meeting in a bank. */
-DEVICE int spaced(unsigned index) {
-    return index + index / 32;
+/* Adds `weight` times four samples to their sums. For opaque bytes a dot product picks one out and adds it at once. */
+template <class L, class Sum, int BYTES> DEVICE void add_quad(Sum *sums, const Words<BYTES> &quad, uint32_t weight) {
+    UNROLL
+    for (int s = 0; s < 4; s++) {
+        if constexpr (BYTES == 4 && !L::ALPHA && sizeof(Sum) == 4)
+            sums[s] = s < 2 ? __dp2a_lo(weight << s * 16, quad.at[0], sums[s])
+                            : __dp2a_hi(weight << s % 2 * 16, quad.at[0], sums[s]);
+        else
+            sums[s] += (Sum)weight * weighted_sample<L>(quad, s);
+    }
 }
 
-template <class L, class Sum> DEVICE void sum_down(const Source &source, Cover rows, Sum *columns) {
-    constexpr int SAMPLES = 16 / sizeof(typename L::Sample), BATCH = 4;
-    Sum sums[SAMPLES] = {};
+/* A thread takes a few quads of samples from each row, spread so that it stores their sums next to its neighbours'. */
+template <class L, class Sum> DEVICE void sum_down(Source source, Cover rows, Sum *columns) {
+    constexpr int BYTES = 4 * sizeof(typename L::Sample), QUADS = CHUNK_BYTES / BLOCK_THREADS / BYTES, BATCH = 4;
+    Sum sums[QUADS][4] = {};
+    Words<BYTES> batch[BATCH][QUADS] = {};
+    source = source.moved(threadIdx.x * BYTES);
+    source.stop_at(rows.after() - 1);
 #pragma unroll 1
     for (int y = rows.start.pixel; y < rows.after(); y += BATCH) {
-        Words<16> batch[BATCH] = {};
         UNROLL
-        for (int i = 0; i < BATCH; i++)
-            if (y + i < rows.after()) batch[i] = source.load<16>(y + i);
-        UNROLL
-        for (int i = 0; i < BATCH; i++) {
-            if (y + i >= rows.after()) break;
-            UNROLL
-            for (int s = 0; s < SAMPLES; s++) sums[s] += (Sum)rows.weight(y + i) * weighted_sample<L>(batch[i], s);
+        for (int i = 0; i < BATCH * QUADS; i++) {
+            int offset = i % QUADS * BLOCK_THREADS * BYTES;
+            if (offset < source.room)
+                batch[i / QUADS][i % QUADS] = Source::load_at<BYTES>(source.row(y + i / QUADS) + offset);
         }
+        UNROLL
+        for (int i = 0; i < BATCH * QUADS; i++)
+            add_quad<L>(sums[i % QUADS], batch[i / QUADS][i % QUADS], rows.weight(y + i / QUADS));
     }
     UNROLL
-    for (int s = 0; s < SAMPLES; s++) columns[spaced(threadIdx.x * SAMPLES) + s] = sums[s];
+    for (int i = 0; i < QUADS * 4; i++) columns[(i / 4 * BLOCK_THREADS + threadIdx.x) * 4 + i % 4] = sums[i / 4][i % 4];
 }
 
 /* Adds the columns under a pixel. Shared memory holds the pixels from `first` to `after` - 1, from sample `origin` on.
  */
 template <class L, class Sum>
 DEVICE void sum_across(const Sum *columns, int origin, int first, int after, Cover cover, Sum (&sums)[L::CHANNELS]) {
-#pragma unroll 2
-    for (int x = max(cover.start.pixel, first); x < min(cover.after(), after); x++) {
+    auto add = [&](int x, Sum weight) {
         UNROLL
-        for (int c = 0; c < L::CHANNELS; c++)
-            sums[c] += cover.weight(x) * columns[spaced(x * L::CHANNELS + c - origin)];
-    }
+        for (int c = 0; c < L::CHANNELS; c++) sums[c] += weight * columns[x * L::CHANNELS + c - origin];
+    };
+    auto held = [&](Position part) { return part.units && part.pixel >= first && part.pixel < after; };
+#pragma unroll 1
+    for (int x = max(cover.start.pixel, first); x < min(cover.end.pixel, after); x++) add(x, cover.to);
+    if (held(cover.start)) add(cover.start.pixel, -(Sum)cover.start.units);
+    if (held(cover.end)) add(cover.end.pixel, cover.end.units);
 }
 
 /* The pixels that a chunk holds, wherever in a 16-byte unit the first one starts. */
@@ -78,7 +91,7 @@ template <class L> constexpr int CHUNK_PIXELS = (CHUNK_BYTES - 15) / L::BYTES;
 
 template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS) void area_kernel(const Pass *table) {
     using T = typename L::Sample;
-    __shared__ Sum columns[CHUNK_BYTES / sizeof(T) / 32 * 33];
+    __shared__ __align__(16) Sum columns[CHUNK_BYTES / sizeof(T)];
     const Pass &pass = table[blockIdx.z];
     const auto ratio = pass.ratio;
     Strip strip = thread_strip(pass);
@@ -100,13 +113,13 @@ template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS)
         /* There is more than one chunk only where the tile is one pixel, whose sums then carry over. */
         for (int first = tile.start.pixel; first < tile.after(); first += CHUNK_PIXELS<L>) {
             int after = min(first + CHUNK_PIXELS<L>, tile.after()), origin = first * L::BYTES & -16;
-            Source source = whole;
-            source.data += origin + threadIdx.x * 16;
-            if (origin + (int)threadIdx.x * 16 < after * L::BYTES) {
-                sum_down<L>(source, rows, columns);
-                for (int i = 0; y + 1 < strip.bottom && i < min(AHEAD, row_step.pixel + 1); i++)
-                    prefetch(source.row(rows.after() + i));
-            }
+            Source source = whole.moved(origin);
+            source.room = after * L::BYTES - origin;
+            /* A thread for each line of a few of the next rows. */
+            int line = threadIdx.x % (CHUNK_BYTES / 128) * 128, ahead = threadIdx.x / (CHUNK_BYTES / 128);
+            if (AHEAD && y + 1 < strip.bottom && ahead <= row_step.pixel - !row_step.units && line < source.room)
+                prefetch(source.row(rows.after() + ahead) + line);
+            sum_down<L>(source, rows, columns);
             __syncthreads();
             Position start = own;
             for (int x = left + threadIdx.x; x < right; x += BLOCK_THREADS, start = start.plus(turn_step, ratio.to_x)) {
@@ -134,7 +147,8 @@ void plan_area(StagePlan *plan, const StageTask &task) {
     int64_t x = common_factor(in.width, out.width), y = common_factor(in.height, out.height);
     decltype(Pass::ratio) ratio = {(uint32_t)(in.width / x), (uint32_t)(out.width / x), (uint32_t)(in.height / y),
                                    (uint32_t)(out.height / y)};
-    bool narrow = sums_fit_32_bits(in.maxval, has_alpha(&in), (uint64_t)ratio.from_x * ratio.from_y);
+    bool narrow =
+        ratio.to_y <= UINT16_MAX && sums_fit_32_bits(in.maxval, has_alpha(&in), (uint64_t)ratio.from_x * ratio.from_y);
     by_layout(in, [&](auto layout) {
         using L = decltype(layout);
         /* A tile may start and end within a pixel. */

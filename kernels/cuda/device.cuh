@@ -51,6 +51,16 @@ template <class T> DEVICE T warp_inclusive_sum(T value, int lane) {
     return value;
 }
 
+/* The same pointer into device memory, hidden from the optimiser, which would otherwise keep a band's start and a
+ * thread's offset apart and add them again for every row. */
+DEVICE uint8_t *opaque(uint8_t *address) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+#endif
+    return address;
+}
+
 /* Starts a line on its way into L2. Unlike an early load, this holds no register while it waits. */
 DEVICE void prefetch([[maybe_unused]] const void *address) {
 #ifdef __CUDA_ARCH__

@@ -19,19 +19,15 @@ template <class L> struct Quad {
         }
     }
 
-    METHOD float sample(int i) const {
-        if constexpr (SAMPLES == 3)
-            return (float)words.at[i];
-        else
-            return (float)(T)(words.at[i * sizeof(T) / 4] >> i * sizeof(T) % 4 * 8);
+    METHOD uint32_t sample(int i) const {
+        return SAMPLES == 3 ? words.at[i % words.COUNT] : words.template sample<T>(i);
     }
 
-    /* With colour premultiplied, as premultiply() does. */
     METHOD void to_floats(float (&values)[SAMPLES]) const {
         UNROLL
         for (int i = 0; i < SAMPLES; i++) {
             int alpha = i / L::CHANNELS * L::CHANNELS + L::COLOURS;
-            values[i] = L::ALPHA && i != alpha ? sample(i) * sample(alpha) : sample(i);
+            values[i] = L::ALPHA && i != alpha ? premultiply(sample(i), sample(alpha)) : (float)sample(i);
         }
     }
 };

@@ -12,23 +12,21 @@ DEVICE void convolve(float (&sums)[RUN][LINES], const float *taps, int count, Fe
     float window[RUN][LINES];
     UNROLL
     for (int m = 0; m < RUN; m++) {
-        if (m < RUN - 1) feed(m + 1, window[m]);
+        feed((m + 1) % RUN, window[m]);
         UNROLL
-        for (int v = 0; v < LINES; v++) sums[m][v] = 0;
+        for (int v = 0; v < LINES; v++) sums[m][v] = filter_step(0, taps[0], window[m][v]);
     }
-    float tap = *taps;
+    if (count == 1) return;
     for (;; taps += RUN, count -= RUN) {
         UNROLL
-        for (int k = 0; k < RUN; k++) {
-            float next = taps[k + 1];
-            feed(k, window[(k + RUN - 1) % RUN]);
+        for (int k = 1; k <= RUN; k++) {
+            feed(k % RUN, window[k - 1]);
             UNROLL
             for (int i = 0; i < RUN * LINES; i++) {
                 int m = i / LINES, v = i % LINES;
-                sums[m][v] = filter_step(sums[m][v], tap, window[(k + m) % RUN][v]);
+                sums[m][v] = filter_step(sums[m][v], taps[k], window[(k + m) % RUN][v]);
             }
             if (k % 2 == 0 && count == k + 1) return;
-            tap = next;
         }
     }
 }
@@ -37,6 +35,7 @@ DEVICE void convolve(float (&sums)[RUN][LINES], const float *taps, int count, Fe
  * four of gray. Every RUN columns are followed by a spare one, so that a warp does not meet in a bank. */
 struct Ring {
     int radius, columns, pitch;
+    int turn = 0; /* where the current chunk starts */
 
     __host__ __device__ Ring(int radius, int chunk)
         : radius(radius), columns((chunk + lead() + radius + RUN) / RUN * RUN), pitch(columns / RUN * (RUN + 1)) {}
@@ -46,41 +45,63 @@ struct Ring {
         return (radius + 3) & ~3;
     }
 
-    /* `x` counts from the block's first column. The windows of a run start just after a multiple of RUN. */
+    METHOD int wrap(unsigned column) const {
+        return min(column, column - columns);
+    }
+
+    /* `x` counts from the chunk's start. The windows of a run start just after a multiple of RUN. */
     METHOD int place(int x) const {
-        unsigned column = (unsigned)(x + radius + 1 + columns) % columns;
+        unsigned column = wrap(turn + x + radius + 1);
         return column + column / RUN;
     }
 };
+
+/* filtered_pixel(), with a short cut for opaque bytes. A Gaussian's taps are positive and add up to 1 so nearly that no
+ * byte needs clamping; and adding 2^23 leaves a float's whole part in its low bits. */
+template <class L> DEVICE void gauss_pixel(const float *sums, uint32_t maxval, uint32_t *samples) {
+    if constexpr (L::ALPHA || sizeof(typename L::Sample) > 1) {
+        filtered_pixel<L>(sums, maxval, samples);
+    } else {
+        UNROLL
+        for (int c = 0; c < L::CHANNELS; c++) samples[c] = __float_as_uint(__fadd_rz(sums[c] + 0.5f, 1 << 23));
+    }
+}
 
 template <class L> struct Gauss {
     static constexpr int C = L::CHANNELS, ROWS = Quad<L>::PIXELS, SAMPLES = Quad<L>::SAMPLES;
     static constexpr int CHUNK = BLOCK_THREADS * Quad<L>::PIXELS, LINES = RUN / ROWS;
 
+    /* Opaque samples need no conversion: their bits are a denormal float, 2^-149 times their value. Scaling the taps
+     * down and across undoes that, and changes no rounding, as it is by powers of two and the sums stay normal. */
+    static constexpr float DOWN_SCALE = L::ALPHA ? 1 : 0x1p126f, ACROSS_SCALE = L::ALPHA ? 1 : 0x1p23f;
+
     const Pass &pass;
+    Source input;
     Ring ring;
     float4 *lines;
-    const float *taps;
-    int left, width, top;
+    const float *down_taps, *across_taps;
+    int width, top;
 
     static size_t shared_bytes(int radius) {
-        return Ring(radius, CHUNK).pitch * LINES * sizeof(float4) + (2 * radius + 2) * sizeof(float);
+        return Ring(radius, CHUNK).pitch * LINES * sizeof(float4) + 2 * (2 * radius + 1) * sizeof(float);
     }
 
-    /* Filters the columns from `from` to the chunk's end into the ring. */
+    /* Filters a chunk's worth of columns into the ring, but for those before `from`. */
     METHOD void down(int chunk, int from) const {
         constexpr int AHEAD = 4;
-        int x = chunk + threadIdx.x * Quad<L>::PIXELS, y = top - ring.radius;
+        int x = chunk + ring.lead() + threadIdx.x * Quad<L>::PIXELS, y = top - ring.radius;
         bool wanted = x >= from && x < width;
         float sums[RUN][SAMPLES];
         if (wanted) {
-            Source source(pass.task.in, pass.task.stage.in, x * L::BYTES);
-            source.stop_at(top + RUN - 1 + ring.radius);
+            Source source = input.moved(x * L::BYTES);
+
             Quad<L> queue[AHEAD];
             UNROLL
             for (int j = 1; j <= AHEAD; j++) queue[j % AHEAD] = Quad<L>::load(source, y++);
-            convolve(sums, taps, 2 * ring.radius + 1, [&](int j, float(&values)[SAMPLES]) {
-                queue[j % AHEAD].to_floats(values);
+            convolve(sums, down_taps, 2 * ring.radius + 1, [&](int j, float(&values)[SAMPLES]) {
+                UNROLL
+                for (int v = 0; v < SAMPLES; v++) values[v] = __uint_as_float(queue[j % AHEAD].sample(v));
+                if (L::ALPHA) queue[j % AHEAD].to_floats(values);
                 queue[j % AHEAD] = Quad<L>::load(source, y++);
             });
         }
@@ -88,7 +109,7 @@ template <class L> struct Gauss {
         if (!wanted) return;
         UNROLL
         for (int p = 0; p < Quad<L>::PIXELS; p++) {
-            float4 *column = lines + ring.place(x + p - left);
+            float4 *column = lines + ring.place(x + p - chunk);
             UNROLL
             for (int line = 0; line < LINES; line++) {
                 auto at = [&](int v) { return v < SAMPLES ? sums[line * ROWS + v / C][p * C + v % C] : 0; };
@@ -101,10 +122,12 @@ template <class L> struct Gauss {
     METHOD void replicate_edges(int chunk) const {
         int before = max(ring.radius - chunk, 0), after = clamp(chunk + CHUNK + ring.radius - width, 0, ring.radius);
         if (!before && !after) return;
+
+#pragma unroll 1
         for (int i = threadIdx.x; i < (before + after) * LINES; i += BLOCK_THREADS) {
             int n = i / LINES, x = n < before ? -1 - n : width + n - before;
             float4 *line = lines + i % LINES * ring.pitch;
-            line[ring.place(x - left)] = line[ring.place(clamp(x, 0, width - 1) - left)];
+            line[ring.place(x - chunk)] = line[ring.place(clamp(x, 0, width - 1) - chunk)];
         }
         __syncthreads();
     }
@@ -112,9 +135,9 @@ template <class L> struct Gauss {
     METHOD void across(int chunk, int bottom) const {
         int x = chunk + threadIdx.x % (CHUNK / RUN) * RUN, line = threadIdx.x / (CHUNK / RUN), y = top + line * ROWS;
         if (x >= width || y >= bottom) return;
-        const float4 *start = lines + line * ring.pitch, *run = start + ring.place(x - left - ring.radius - 1);
+        const float4 *start = lines + line * ring.pitch, *run = start + ring.place(x - chunk - ring.radius - 1);
         float sums[RUN][SAMPLES];
-        convolve(sums, taps, 2 * ring.radius + 1, [&](int j, float(&values)[SAMPLES]) {
+        convolve(sums, across_taps, 2 * ring.radius + 1, [&](int j, float(&values)[SAMPLES]) {
             if (!j) run = run + RUN + 1 == start + ring.pitch ? start : run + RUN + 1;
             float4 column = run[j];
             values[0] = column.x, values[1] = column.y, values[2] = column.z;
@@ -126,23 +149,22 @@ template <class L> struct Gauss {
         for (int row = 0; row < ROWS; row++) {
             uint32_t samples[RUN * C];
             UNROLL
-            for (int m = 0; m < RUN; m++) filtered_pixel<L>(&sums[m][row * C], maxval, &samples[m * C]);
+            for (int m = 0; m < RUN; m++) gauss_pixel<L>(&sums[m][row * C], maxval, &samples[m * C]);
             if (y + row < bottom) target.store(y + row, pack<typename L::Sample>(samples));
         }
     }
 
     METHOD void prefetch_chunk(int chunk) const {
         constexpr int LINE_BYTES = 128, PER_ROW = CHUNK * L::BYTES / LINE_BYTES;
-        Source source(pass.task.in, pass.task.stage.in, chunk * L::BYTES);
+        int byte = chunk * L::BYTES + threadIdx.x % PER_ROW * LINE_BYTES;
 #pragma unroll 1
-        for (int i = threadIdx.x; i < (RUN + 2 * ring.radius) * PER_ROW; i += BLOCK_THREADS)
-            if (i % PER_ROW * LINE_BYTES < source.room)
-                prefetch(source.row(top - ring.radius + i / PER_ROW) + i % PER_ROW * LINE_BYTES);
+        for (int row = threadIdx.x / PER_ROW; byte < input.room && row < RUN + 2 * ring.radius;
+             row += BLOCK_THREADS / PER_ROW)
+            prefetch(input.row(top - ring.radius + row) + byte);
     }
 };
 
-template <class L>
-static __global__ __launch_bounds__(BLOCK_THREADS, 3) void gauss_kernel(const Pass *__restrict__ table) {
+template <class L> static __global__ __launch_bounds__(BLOCK_THREADS, 3) void gauss_kernel(const Pass *table) {
     constexpr int CHUNK = Gauss<L>::CHUNK;
     const Pass &pass = table[blockIdx.z];
     const Stage &stage = pass.task.stage;
@@ -152,13 +174,21 @@ static __global__ __launch_bounds__(BLOCK_THREADS, 3) void gauss_kernel(const Pa
     Ring ring(stage.radius, CHUNK);
     float4 *lines = dynamic_shared<float4>();
     float *taps = (float *)(lines + Gauss<L>::LINES * ring.pitch);
-    for (int k = threadIdx.x; k <= 2 * ring.radius; k += BLOCK_THREADS) taps[k] = stage.taps[k];
+    int count = 2 * ring.radius + 1;
+#pragma unroll 1
+    for (int k = threadIdx.x; k < count; k += BLOCK_THREADS) {
+        taps[k] = stage.taps[k] * Gauss<L>::DOWN_SCALE;
+        taps[count + k] = stage.taps[k] * Gauss<L>::ACROSS_SCALE;
+    }
     __syncthreads();
-    Gauss<L> gauss = {pass, ring, lines, taps, left, width, strip.top};
+    Source input(pass.task.in, stage.in, 0);
+    input.stop_at(strip.bottom - 1 + ring.radius);
+    Gauss<L> gauss = {pass, input, ring, lines, taps, taps + count, width, strip.top};
     /* The step before the first chunk only fills the ring. */
     for (int chunk = left - CHUNK; chunk < right; chunk += CHUNK) {
         if (pass.ahead && chunk + CHUNK < right) gauss.prefetch_chunk(chunk + CHUNK + ring.lead());
-        gauss.down(chunk + ring.lead(), max(left - ring.lead(), 0));
+        gauss.ring.turn = ring.wrap(gauss.ring.turn + CHUNK);
+        gauss.down(chunk, max(left - ring.lead(), 0));
         if (chunk < left) continue;
         __syncthreads();
         gauss.replicate_edges(chunk);

@@ -24,7 +24,7 @@ template <int N> struct Network {
 
 /* Sorts the SIZE values from each of ROWS rows of a tile. */
 template <int ROWS, int SIZE, int STRIDE> DEVICE void sort_rows(const uint32_t *tile, uint32_t (&values)[ROWS * SIZE]) {
-    static constexpr Network<ROWS * SIZE> NETWORK;
+    constexpr Network<ROWS * SIZE> NETWORK;
     UNROLL
     for (int i = 0; i < ROWS * SIZE; i++) values[i] = tile[i / SIZE * STRIDE + i % SIZE];
     UNROLL

@@ -15,7 +15,7 @@ typedef struct {
     bool gray; /* before those, by `weights`; only for flattening RGBA */
     uint32_t weights[3];
     bool threshold;     /* only for samples of one byte */
-    uint32_t headroom;  /* 255 - level: a sample is above the level when adding this carries */
+    uint32_t headroom;  /* 255 - level */
     uint32_t flip, gap; /* maxval - sample is (sample ^ flip) - gap */
 } Finish;
 

@@ -89,7 +89,7 @@ struct Cursor {
     int room; /* the bytes from here to the row's end */
 
     METHOD Cursor(const Band &band, const Shape &shape, int byte)
-        : data(band.data + byte), stride((uint32_t)band.stride), top((int)band.rows.top),
+        : data(opaque(band.data + byte)), stride((uint32_t)band.stride), top((int)band.rows.top),
           last((int)row_count(band.rows) - 1), room((int)row_bytes(&shape) - byte) {}
 
     METHOD uint8_t *row(int y) const {
@@ -103,6 +103,13 @@ struct Source : Cursor {
 
     METHOD const uint8_t *row(int y) const {
         return data + (uint64_t)(uint32_t)max(min(y - top, last), 0) * stride;
+    }
+
+    METHOD Source moved(int bytes) const {
+        Source source = *this;
+        source.data = opaque(data + bytes);
+        source.room -= bytes;
+        return source;
     }
 
     /* Keeps reading ahead from fetching rows after `y`. */
@@ -136,42 +143,47 @@ struct Source : Cursor {
     }
 };
 
+/* threshold_sample() for four bytes: one is above the level when adding the headroom over that carries. */
+DEVICE uint32_t threshold_bytes(uint32_t word, uint32_t headroom) {
+    uint32_t low = (word & 0x7F7F7F7F) + (headroom & 0x7F7F7F7F);
+    uint32_t carries = (word & headroom) | (low & (word | headroom));
+    return (carries >> 7 & 0x01010101) * 255;
+}
+
+PORTABLE uint32_t headroom_over(uint32_t level) {
+    return (level < 255 ? 255 - level : 0) * 0x01010101;
+}
+
 /* A pass's output. Whatever is stored goes through its finish. */
 struct Target : Cursor {
     Finish finish;
 
     METHOD Target(const Pass &pass, int byte) : Cursor(pass.task.out, pass.task.stage.out, byte), finish(pass.finish) {}
 
-    METHOD uint32_t thresholded(uint32_t word) const {
-        uint32_t add = finish.headroom, low = (word & 0x7F7F7F7F) + (add & 0x7F7F7F7F);
-        uint32_t carries = (word & add) | (low & (word | add));
-        return (carries >> 7 & 0x01010101) * 255;
-    }
-
     /* Garbage in the padding can borrow only from later bytes, which are padding too. */
-    METHOD uint32_t inverted(uint32_t word) const {
-        return (word ^ finish.flip) - finish.gap;
+    METHOD uint32_t finished(uint32_t word) const {
+        return ((finish.threshold ? threshold_bytes(word, finish.headroom) : word) ^ finish.flip) - finish.gap;
     }
 
     template <int BYTES> METHOD void store(int y, Words<BYTES> words) const {
         constexpr int UNIT = BYTES % 16 == 0 ? 16 : 8;
         if (finish.threshold | finish.flip) {
             UNROLL
-            for (uint32_t &word : words.at) word = inverted(finish.threshold ? thresholded(word) : word);
+            for (uint32_t &word : words.at) word = finished(word);
         }
         UNROLL
         for (int offset = 0; offset < BYTES; offset += UNIT) {
             const uint32_t *from = &words.at[offset / 4];
             if (offset && offset >= room) continue;
             if constexpr (UNIT == 16)
-                __stwb((uint4 *)(row(y) + offset), make_uint4(from[0], from[1], from[2], from[3]));
+                *(uint4 *)(row(y) + offset) = make_uint4(from[0], from[1], from[2], from[3]);
             else
-                __stwb((uint2 *)(row(y) + offset), make_uint2(from[0], from[1]));
+                *(uint2 *)(row(y) + offset) = make_uint2(from[0], from[1]);
         }
     }
 
     template <class T> METHOD void store_sample(int y, int index, uint32_t value) const {
-        __stwb((T *)row(y) + index, (T)inverted(finish.threshold ? thresholded(value) : value));
+        ((T *)row(y))[index] = (T)finished(value);
     }
 
     template <class L> METHOD void store_pixel(int y, int x, const uint32_t *samples) const {

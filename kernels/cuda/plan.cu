@@ -39,7 +39,7 @@ bool finish_absorb(Finish *finish, const Stage *earlier, const Stage *stage) {
     }
     if (stage->kind != STAGE_THRESHOLD || !bytes || finish->threshold) return false;
     finish->threshold = true;
-    finish->headroom = (uint32_t)max64(255 - (int64_t)stage->level, 0) * 0x01010101;
+    finish->headroom = headroom_over(stage->level);
     return true;
 }
 

@@ -24,11 +24,18 @@ template <class In, class Out, StageKind KIND> struct SampleMap {
 
     DEVICE Words<OUT_BYTES> apply(const Stage &stage, const Finish &, const Words<IN_BYTES> &in,
                                   const Words<IN_BYTES> &side) {
-        uint32_t out[SAMPLES];
-        UNROLL
-        for (int i = 0; i < SAMPLES; i++)
-            out[i] = map(stage, i, in.template sample<In>(i), side.template sample<In>(i));
-        return pack<Out>(out);
+        if constexpr (KIND == STAGE_THRESHOLD && sizeof(In) == 1) {
+            Words<OUT_BYTES> out;
+            UNROLL
+            for (int w = 0; w < out.COUNT; w++) out.at[w] = threshold_bytes(in.at[w], headroom_over(stage.level));
+            return out;
+        } else {
+            uint32_t out[SAMPLES];
+            UNROLL
+            for (int i = 0; i < SAMPLES; i++)
+                out[i] = map(stage, i, in.template sample<In>(i), side.template sample<In>(i));
+            return pack<Out>(out);
+        }
     }
 };
 
@@ -76,6 +83,7 @@ template <class Map> static __global__ __launch_bounds__(BLOCK_THREADS) void poi
     Target target(pass, thread_column() * Map::OUT_BYTES);
     auto next = source.load<Map::IN_BYTES>(strip.top);
     if (pass.ahead)
+#pragma unroll 1
         for (int y = strip.top + 2; y < strip.bottom; y++) prefetch(source.row(y));
 #pragma unroll 1
     for (int y = strip.top; y < strip.bottom; y++) {

@@ -100,25 +100,31 @@ template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void 
     Target target(pass, byte);
     Window window(pass.task.stage);
     Row next = reader.load(strip.top - R);
+
+#pragma unroll 1
     for (int i = 1; i <= AHEAD; i++) prefetch(reader.source.row(strip.top - R + i));
-    for (int y = strip.top - 2 * R;;) {
+
+#pragma unroll 1
+    for (int y = strip.top - 2 * R; y < strip.bottom;) {
         UNROLL
-        for (int i = 0; i < Window::PERIOD; i++) {
+        for (int i = 0; i < Window::PERIOD; i++, y++) {
             Row row = reader.with_edges(next);
             next = reader.load(y + R + 1);
             if (AHEAD) prefetch(reader.source.row(y + R + 1 + AHEAD));
             window.push(row);
-            if (y >= strip.top) {
+            if (y >= strip.top && y < strip.bottom) {
                 Words<SPAN_BYTES> out = window.result();
                 if constexpr (Window::COPIES_ALPHA)
                     copy_alpha<typename Row::Pixel>(out, reader.source.template load<SPAN_BYTES>(y));
                 target.store(y, out);
             }
-            if (++y == strip.bottom) return;
         }
     }
 }
 
-static inline void add_rolling_pass(StagePlan *plan, const StageTask &task, Kernel kernel) {
-    add_lone_pass(plan, task, kernel, divide_up(row_bytes(&task.stage.in), SPAN_BYTES), TUNE("STRIP", 24));
+/* A strip reads a whole number of periods. */
+template <class Window> static void plan_rolling(StagePlan *plan, const StageTask &task) {
+    constexpr int HALO = 2 * Window::Row::RADIUS;
+    int strip = (int)round_up(TUNE("STRIP", 24) + HALO, Window::PERIOD) - HALO;
+    add_lone_pass(plan, task, rolling_kernel<Window>, divide_up(row_bytes(&task.stage.in), SPAN_BYTES), strip);
 }

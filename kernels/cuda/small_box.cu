@@ -61,12 +61,11 @@ bool small_box_suits(const Stage &stage) {
 }
 
 void plan_small_box(StagePlan *plan, const StageTask &task) {
-    add_rolling_pass(plan, task, by_layout(task.stage.in, [&](auto layout) -> Kernel {
-                         using L = decltype(layout);
-                         if constexpr (NEEDS_64_BITS<L>)
-                             return nullptr;
-                         else
-                             return task.stage.radius == 1 ? rolling_kernel<BoxWindow<L, 1>>
-                                                           : rolling_kernel<BoxWindow<L, 2>>;
-                     }));
+    by_layout(task.stage.in, [&](auto layout) -> Planner * {
+        using L = decltype(layout);
+        if constexpr (NEEDS_64_BITS<L>)
+            return nullptr;
+        else
+            return task.stage.radius == 1 ? plan_rolling<BoxWindow<L, 1>> : plan_rolling<BoxWindow<L, 2>>;
+    })(plan, task);
 }

@@ -30,7 +30,7 @@ template <class L, int R, bool MOST> struct Extreme {
 
 template <class L, int R> struct MinMaxWindow {
     using Row = Span<L, R>;
-    static constexpr int PERIOD = 2 * R;
+    static constexpr int PERIOD = 2 * R + 1;
     static constexpr bool COPIES_ALPHA = L::ALPHA;
     Extreme<L, R, false> low;
     uint32_t flip;
@@ -48,7 +48,7 @@ template <class L, int R> struct MinMaxWindow {
 
 template <class L, int R> struct RangeWindow {
     using Row = Span<L, R>;
-    static constexpr int PERIOD = 2 * R;
+    static constexpr int PERIOD = 2 * R + 1;
     static constexpr bool COPIES_ALPHA = false;
     Extreme<L, R, false> low;
     Extreme<L, R, true> high;
@@ -69,7 +69,7 @@ template <class L, int R> struct RangeWindow {
  * of the highs. */
 template <class L> struct MedianWindow {
     using Row = Span<L, 1>;
-    static constexpr int PERIOD = 2;
+    static constexpr int PERIOD = 3;
     static constexpr bool COPIES_ALPHA = L::ALPHA;
     Pairs<typename L::Sample> lows[3] = {}, middles[3] = {}, highs[3] = {};
 
@@ -89,10 +89,10 @@ template <class L> struct MedianWindow {
     }
 };
 
-template <class L, int R> static Kernel extreme_kernel(StageKind kind) {
+template <class L, int R> static Planner *extreme_planner(StageKind kind) {
     if constexpr (!L::ALPHA)
-        if (kind == STAGE_RANGE) return rolling_kernel<RangeWindow<L, R>>;
-    return rolling_kernel<MinMaxWindow<L, R>>;
+        if (kind == STAGE_RANGE) return plan_rolling<RangeWindow<L, R>>;
+    return plan_rolling<MinMaxWindow<L, R>>;
 }
 
 bool small_rank_suits(const Stage &stage) {
@@ -101,9 +101,9 @@ bool small_rank_suits(const Stage &stage) {
 
 void plan_small_rank(StagePlan *plan, const StageTask &task) {
     const Stage &stage = task.stage;
-    add_rolling_pass(plan, task, by_layout(stage.in, [&](auto layout) -> Kernel {
-                         using L = decltype(layout);
-                         if (stage.kind == STAGE_MEDIAN) return rolling_kernel<MedianWindow<L>>;
-                         return stage.radius == 1 ? extreme_kernel<L, 1>(stage.kind) : extreme_kernel<L, 2>(stage.kind);
-                     }));
+    by_layout(stage.in, [&](auto layout) -> Planner * {
+        using L = decltype(layout);
+        if (stage.kind == STAGE_MEDIAN) return plan_rolling<MedianWindow<L>>;
+        return stage.radius == 1 ? extreme_planner<L, 1>(stage.kind) : extreme_planner<L, 2>(stage.kind);
+    })(plan, task);
 }

@@ -39,7 +39,6 @@ template <class T> struct SobelWindow {
 };
 
 void plan_sobel(StagePlan *plan, const StageTask &task) {
-    add_rolling_pass(plan, task, by_depth(task.stage.in, [](auto sample) -> Kernel {
-                         return rolling_kernel<SobelWindow<decltype(sample)>>;
-                     }));
+    by_depth(task.stage.in, [](auto sample) -> Planner * { return plan_rolling<SobelWindow<decltype(sample)>>; })(plan,
+                                                                                                                  task);
 }

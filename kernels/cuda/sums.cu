@@ -43,7 +43,7 @@ template <class Sum> DEVICE Sum sum_before(Sum value) {
     Sum sum = warp_inclusive_sum(value, lane);
     if (lane == WARP - 1) warp_totals[warp] = sum;
     __syncthreads();
-#pragma unroll 1
+#pragma unroll 4
     for (int w = 0; w < warp; w++) sum += warp_totals[w];
     return sum - value;
 }

@@ -4,7 +4,7 @@
 ifeq ($(GPU),cuda)
 NPP_HOME ?= $(if $(wildcard $(CUDA_HOME)/include/npp.h),$(CUDA_HOME))
 NPP_LIBS = $(foreach dir,lib64 lib,-L$(NPP_HOME)/$(dir) -Wl,-rpath,$(NPP_HOME)/$(dir)) \
-	-lnppial -lnppicc -lnppif -lnppig -lnppim -lnppc
+	-lnppitc -lnppial -lnppicc -lnppif -lnppig -lnppim -lnppc
 GPU_BENCH := $(BUILD)/tests/bench/gpu_kernels
 
 $(GPU_BENCH)_npp.c.o: private INCLUDES += -isystem $(NPP_HOME)/include

@@ -113,7 +113,6 @@ template <class T> T __ldg(const T *at) { return *at; }
 template <class T> T __ldcg(const T *at) { return *at; }
 template <class T> T __ldcs(const T *at) { return *at; }
 template <class T> void __stcg(T *at, T value) { *at = value; }
-template <class T> void __stwb(T *at, T value) { *at = value; }
 template <class T> void __stcs(T *at, T value) { *at = value; }
 template <class T, class U> T atomicExch(T *at, U value) { T old = *at; *at = (T)value; return old; }
 template <class T, class U> T atomicAdd(T *at, U value) { return atomicExch(at, *at + (T)value); }
@@ -139,6 +138,7 @@ inline int __ffsll(uint64_t x) { return __builtin_ffsll((long long)x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned)((uint64_t)a * b >> 32); }
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return (uint64_t)((unsigned __int128)a * b >> 64); }
 inline float __fdividef(float a, float b) { return a / b; }
+inline float __fadd_rz(float a, float b) { return fabsf(a + b) > fabs((double)a + b) ? nextafterf(a + b, 0) : a + b; }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline float __uint_as_float(unsigned x) { return emulated_bits<float>(x); }
 inline unsigned __float_as_uint(float x) { return emulated_bits<unsigned>(x); }
