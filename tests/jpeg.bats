@@ -15,6 +15,10 @@ insert() {
     tail -c +$(($2 + 1)) "$1"
 }
 
+@test "the file is libjpeg's own, whatever the bands and the instruction set" {
+    unit jpeg_write
+}
+
 @test "baseline, progressive and arithmetic files of any sampling give djpeg's pixels" {
     SIZE=601x443 picture source.ppm
     for options in -baseline -progressive -arithmetic '-arithmetic -progressive' -grayscale -rgb '-restart 3B' \

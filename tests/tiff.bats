@@ -182,6 +182,16 @@ imagej_stack() {
     tifftopnm -quiet page.tif | cmp - <(gpuimg threshold -t 128 --format pbm page.pgm -o -)
 }
 
+@test "Group 4 has the right word for every run length, and takes any width" {
+    perl -e 'print "P4 11000 5600\n";
+        print pack("B11000", "0" x $_ . "1" x $_), pack("B11000", "") for 0 .. 2699, map { 5000 + 5 * $_ } 1 .. 100' >runs.pbm
+    for width in 1 2 63 64 65 129; do pgmnoise -randomseed 1 "$width" 200 | pgmtopbm -threshold >"noise-$width.pbm"; done
+    for file in *.pbm; do
+        gpuimg convert -f "$file" -o out.tif
+        tifftopnm -quiet -byrow out.tif | cmp - <(pnmtopnm "$file")
+    done
+}
+
 @test "a file that passes 4 GiB becomes a BigTIFF" {
     unit big_tiff
 }

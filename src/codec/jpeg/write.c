@@ -5,6 +5,7 @@
 
 #include "codec/codecs.h"
 #include "codec/exif.h"
+#include "codec/jpeg/gray.h"
 #include "codec/jpeg/markers.h"
 
 enum {
@@ -21,6 +22,7 @@ typedef struct {
     int64_t unit_rows; /* the rows that must be encoded together */
     Buffer gathered;   /* a unit that lies in several bands */
     Band unit;
+    GrayTables tables;
     Buffer pending; /* encoded bytes that go before the next piece */
 } JpegWriter;
 
@@ -30,6 +32,7 @@ typedef struct {
     struct jpeg_destination_mgr destination;
     JpegTrap trap;
     Buffer *out;
+    GrayTables *tables; /* if not NULL, gets the codec's */
 } Compressor;
 
 typedef enum { HEADERS = 1, SCAN = 2 } Parts;
@@ -82,6 +85,7 @@ static void run(const JpegWriter *self, Compressor *compressor, const Band *band
     jpeg_write_scanlines(codec, (JSAMPROW[]){NULL}, 0); /* brings out the frame's and the scan's headers */
     note_written(codec);
     if (!(parts & HEADERS)) compressor->out->size = start;
+    if (compressor->tables) gray_tables_from(codec, compressor->tables);
     if (!(parts & SCAN)) return;
     make_room(codec);
     for (int64_t y = band->rows.top; y < band->rows.bottom; y++)
@@ -96,8 +100,9 @@ static bool run_trapped(const JpegWriter *self, Compressor *compressor, const Ba
 }
 
 /* Appends parts of a file that holds just the band. The scan ends with EOI. */
-static bool compress(const JpegWriter *self, const Band *band, Parts parts, Buffer *out, Error *error) {
-    Compressor compressor = {.destination = {NULL, 0, make_room, grow, note_written}, .out = out};
+static bool compress(const JpegWriter *self, const Band *band, Parts parts, GrayTables *tables, Buffer *out,
+                     Error *error) {
+    Compressor compressor = {.destination = {NULL, 0, make_room, grow, note_written}, .out = out, .tables = tables};
     compressor.codec.err = jpeg_trap_init(&compressor.trap, error);
     compressor.codec.client_data = &compressor;
     bool ok = run_trapped(self, &compressor, band, parts);
@@ -105,20 +110,35 @@ static bool compress(const JpegWriter *self, const Band *band, Parts parts, Buff
     return ok;
 }
 
-/* Gives the marker after each unit the number that it has in the whole page, or makes it EOI after the last. */
+static uint8_t marker_after(const JpegWriter *self, int64_t unit_top) {
+    bool last = unit_top + self->unit_rows >= self->base.page.shape.height;
+    return (uint8_t)(last ? JPEG_EOI : JPEG_RST0 + unit_top / self->unit_rows % 8);
+}
+
+/* Makes the markers in a band's scan those that it has in the whole page. */
 static void renumber(const JpegWriter *self, Rows rows, uint8_t *scan, const uint8_t *end) {
     for (int64_t y = rows.top; (scan = memchr(scan, 0xFF, (size_t)(end - scan))); scan += 2) {
         if (!scan[1]) continue; /* a stuffed byte */
-        bool last = y + self->unit_rows >= self->base.page.shape.height;
-        scan[1] = (uint8_t)(last ? JPEG_EOI : JPEG_RST0 + y / self->unit_rows % 8);
+        scan[1] = marker_after(self, y);
         y += self->unit_rows;
     }
 }
 
+static bool encode_gray(const JpegWriter *self, const Band *band, Buffer *out, Error *error) {
+    for (int64_t y = band->rows.top; y < band->rows.bottom; y += DCTSIZE) {
+        Band unit = band_part(band, (Rows){y, min64(y + DCTSIZE, band->rows.bottom)});
+        if (!gray_encode(&self->tables, &unit, self->base.page.shape.width, out, error) ||
+            !buffer_append(out, (uint8_t[]){0xFF, marker_after(self, y)}, 2, error))
+            return false;
+    }
+    return true;
+}
+
 static bool encode_units(const JpegWriter *self, const Band *band, Buffer *out, Error *error) {
-    if (self->fitted) return compress(self, band, HEADERS | SCAN, out, error);
+    if (self->fitted) return compress(self, band, HEADERS | SCAN, NULL, out, error);
+    if (self->base.page.shape.channels == 1) return encode_gray(self, band, out, error);
     size_t start = out->size;
-    if (!compress(self, band, SCAN, out, error)) return false;
+    if (!compress(self, band, SCAN, NULL, out, error)) return false;
     renumber(self, band->rows, out->data + start, out->data + out->size);
     return true;
 }
@@ -138,7 +158,8 @@ static bool jpeg_page(Writer *writer, Error *error) {
     ExifData *exif = exif_with_texts(writer->page.metadata, error);
     bool ok = exif && exif_save(exif, &self->exif, error);
     exif_data_unref(exif);
-    return ok && (self->fitted || compress(self, &(Band){.rows = all_rows(shape)}, HEADERS, &self->pending, error));
+    return ok && (self->fitted ||
+                  compress(self, &(Band){.rows = all_rows(shape)}, HEADERS, &self->tables, &self->pending, error));
 }
 
 static bool jpeg_encode(const Writer *writer, const Band *band, Piece *piece, Error *error) {

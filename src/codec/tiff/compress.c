@@ -4,31 +4,9 @@
 #include <libdeflate.h>
 #include <string.h>
 
-#include "codec/samples.h"
-#include "codec/tiff/library.h"
+#include "codec/tiff/group4.h"
 
 enum { SMALL_LEVEL = 9 };
-
-/* libtiff writes a file of one strip, and the strip is cut out of it. */
-static bool compress_group4(const Shape *shape, const Band *band, Piece *piece, Error *error) {
-    int64_t stride = divide_up(shape->width, 8), rows = row_count(band->rows);
-    uint8_t *bits = buffer_scratch(&piece->scratch, (size_t)(stride * rows), error);
-    TiffFile file = {.out = &piece->bytes};
-    if (!bits || !tiff_open(&file, error)) return false;
-    for (int64_t y = 0; y < rows; y++)
-        bits_pack_black(bits + y * stride, band_row(band, band->rows.top + y), shape->width);
-    size_t start = piece->bytes.size;
-    bool ok = (TIFFSetField(file.tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)shape->width) &&
-               TIFFSetField(file.tiff, TIFFTAG_IMAGELENGTH, (uint32_t)rows) &&
-               TIFFSetField(file.tiff, TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4) &&
-               TIFFWriteEncodedStrip(file.tiff, 0, bits, stride * rows) >= 0) ||
-              tiff_fail(&file, error);
-    size_t size = piece->bytes.size - start;
-    tiff_close(&file);
-    memmove(piece->bytes.data, piece->bytes.data + start, size);
-    piece->bytes.size = size;
-    return ok;
-}
 
 static void take_differences(const Shape *shape, const uint8_t *restrict row, uint8_t *restrict to) {
     int64_t step = shape->channels, count = shape->width * step;
@@ -69,7 +47,7 @@ static void deflate_fast(uint8_t *bytes, size_t size, uint8_t *work, Buffer *out
 }
 
 bool tiff_compress(const Shape *shape, const Band *band, bool small, Piece *piece, Error *error) {
-    if (shape->bilevel) return compress_group4(shape, band, piece, error);
+    if (shape->bilevel) return group4_encode(shape, band, piece, error);
     size_t stride = row_bytes(shape), size = stride * (size_t)row_count(band->rows);
     if (size > INT32_MAX) return FAIL(error, "cannot encode TIFF: a strip would pass 2 GiB");
     uint8_t *work = buffer_scratch(&piece->scratch, ISAL_DEF_LVL1_DEFAULT + size, error);

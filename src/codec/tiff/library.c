@@ -23,26 +23,18 @@ static tmsize_t note_failure(TiffFile *file, const Error *error) {
 static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t count) {
     TiffFile *file = handle;
     Error error;
-    if (!file->input) return 0;
     if (!tiff_read_ahead(file->input, file->offset, to, (size_t)count, &error)) return note_failure(file, &error);
     file->offset += count;
     return count;
 }
 
-/* Only what is appended is kept. */
-static tmsize_t write_bytes(thandle_t handle, void *bytes, tmsize_t count) {
-    TiffFile *file = handle;
-    Error error;
-    if (file->out && file->offset == (int64_t)file->out->size &&
-        !buffer_append(file->out, bytes, (size_t)count, &error))
-        return note_failure(file, &error);
-    file->offset += count;
-    return count;
+static tmsize_t write_nothing(thandle_t handle, void *bytes, tmsize_t count) {
+    (void)handle, (void)bytes, (void)count;
+    return -1;
 }
 
 static toff_t size_of(thandle_t handle) {
-    const TiffFile *file = handle;
-    return file->input ? (toff_t)file->input->size : file->out->size;
+    return (toff_t)((const TiffFile *)handle)->input->size;
 }
 
 static toff_t seek(thandle_t handle, toff_t offset, int whence) {
@@ -68,7 +60,7 @@ static int catch_error(TIFF *tiff, void *handle, const char *module, const char 
     if (strcasestr(cause, "out of memory") || strcasestr(cause, "no space") || strcasestr(cause, "to allocate"))
         error_set(&error, "out of memory (TIFF)");
     else
-        error_set(&error, "%s: %s", ((TiffFile *)handle)->input ? "damaged TIFF" : "cannot encode TIFF", cause);
+        error_set(&error, "damaged TIFF: %s", cause);
     note_failure(handle, &error);
     return 1;
 }
@@ -98,8 +90,8 @@ bool tiff_open(TiffFile *file, Error *error) {
     TIFFOpenOptionsSetErrorHandlerExtR(options, catch_error, file);
     TIFFOpenOptionsSetWarningHandlerExtR(options, catch_warning, file);
     /* m: not mapped. c: strips as they are stored. */
-    file->tiff = TIFFClientOpenExt("", file->input ? "rmc" : "w", file, read_bytes, write_bytes, seek, close_nothing,
-                                   size_of, NULL, NULL, options);
+    file->tiff = TIFFClientOpenExt("", "rmc", file, read_bytes, write_nothing, seek, close_nothing, size_of, NULL, NULL,
+                                   options);
     TIFFOpenOptionsFree(options);
     return file->tiff || tiff_fail(file, error);
 }

@@ -1,15 +1,14 @@
-/* libtiff on an Input or a Buffer, with its messages caught. */
+/* libtiff on an Input, with its messages caught. */
 #pragma once
 
 #include <tiffio.h>
 
 #include "base/input.h"
 
-/* Set `input` to read or `out` to write, and the rest to zero. It must not move while open. */
+/* Set `input`, and the rest to zero. It must not move while open. */
 typedef struct {
     TIFF *tiff;
     Input *input;
-    Buffer *out;
     int64_t offset;
     bool decoding; /* pixels, not directories: a warning then means that libtiff made some up */
     bool complained;

@@ -1,0 +1,62 @@
+#include "codec/jpeg/gray.h"
+
+/* A coefficient takes a word of up to 16 bits and a value of up to 11. */
+enum { MOST_BLOCK_BYTES = DCTSIZE2 * (16 + 11) / 8 };
+
+/* Canonical codes: counting up, and doubling at each new length. A symbol's low half is the size of its value. */
+static void derive_codes(const JHUFF_TBL *table, HuffmanCode *codes) {
+    const UINT8 *symbol = table->huffval;
+    for (uint32_t length = 1, word = 0; length <= 16; length++, word *= 2)
+        for (int i = 0; i < table->bits[length]; i++, symbol++)
+            codes[*symbol] = (HuffmanCode){word++ << *symbol % 16, length + *symbol % 16};
+}
+
+void gray_tables_from(j_compress_ptr codec, GrayTables *tables) {
+    /* The transform's results are 8 times too large. The extra half keeps an exact quotient from being rounded down:
+     * it is at least 2^-17 of any dividend, far above the error of the product. */
+    for (int i = 0; i < DCTSIZE2; i++) {
+        float divisor = 8.f * (float)codec->quant_tbl_ptrs[0]->quantval[i];
+        tables->rounding[i] = divisor / 2 + .5f;
+        tables->reciprocal[i] = 1 / divisor;
+    }
+    derive_codes(codec->dc_huff_tbl_ptrs[0], tables->dc);
+    derive_codes(codec->ac_huff_tbl_ptrs[0], tables->ac);
+    tables->isa = isa_chosen();
+}
+
+/* Copies the span at `x`, repeating the band's last column and row to fill it. */
+static void copy_padded(const Band *band, int64_t x, int64_t width, uint8_t span[DCTSIZE][GRAY_SPAN]) {
+    size_t count = (size_t)min64(width - x, GRAY_SPAN);
+    for (int y = 0; y < DCTSIZE; y++) {
+        memcpy(span[y], band_row(band, min64(band->rows.top + y, band->rows.bottom - 1)) + x, count);
+        memset(span[y] + count, span[y][count - 1], GRAY_SPAN - count);
+    }
+}
+
+/* A zero follows each FF, which would otherwise begin a marker. */
+static bool append_stuffed(Buffer *out, const uint8_t *bytes, const uint8_t *end, Error *error) {
+    if (!buffer_reserve(out, 2 * (size_t)(end - bytes), error)) return false;
+    uint8_t *to = out->data + out->size;
+    for (const uint8_t *mark; (mark = memchr(bytes, 0xFF, (size_t)(end - bytes))); bytes = mark + 1) {
+        to = mempcpy(to, bytes, (size_t)(mark + 1 - bytes));
+        *to++ = 0;
+    }
+    out->size = (size_t)((uint8_t *)mempcpy(to, bytes, (size_t)(end - bytes)) - out->data);
+    return true;
+}
+
+bool gray_encode(const GrayTables *tables, const Band *band, int64_t width, Buffer *out, Error *error) {
+    uint8_t padded[DCTSIZE][GRAY_SPAN], coded[GRAY_LANES * MOST_BLOCK_BYTES + 1 + BIT_WRITER_SLACK];
+    GrayScan scan = {0};
+    for (int64_t x = 0; x < width; x += GRAY_SPAN) {
+        bool whole = x + GRAY_SPAN <= width && row_count(band->rows) == DCTSIZE;
+        if (!whole) copy_padded(band, x, width, padded);
+        scan.writer.next = coded;
+        jpeg_gray_coders[tables->isa]->encode(tables, whole ? band->data + x : padded[0],
+                                              whole ? band->stride : GRAY_SPAN,
+                                              (int)min64(divide_up(width - x, DCTSIZE), GRAY_LANES), &scan);
+        if (x + GRAY_SPAN >= width) put_bits(&scan.writer, 0x7F, 7); /* fills the last byte with ones */
+        if (!append_stuffed(out, coded, scan.writer.next, error)) return false;
+    }
+    return true;
+}

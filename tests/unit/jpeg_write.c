@@ -1,0 +1,51 @@
+/* Our JPEG is, byte for byte, the one that libjpeg writes in one piece with a restart marker after each row of MCUs. */
+#include <string.h>
+
+#include "codec/jpeg/library.h"
+#include "tests/support/pages.h"
+#include "tests/unit/check.h"
+
+static Buffer by_libjpeg(const Picture *picture, int quality) {
+    const Shape *shape = &picture->shape;
+    struct jpeg_error_mgr manager;
+    struct jpeg_compress_struct codec = {.err = jpeg_std_error(&manager)};
+    unsigned char *bytes = NULL;
+    unsigned long size = 0;
+    jpeg_create_compress(&codec);
+    jpeg_mem_dest(&codec, &bytes, &size);
+    codec.image_width = (JDIMENSION)shape->width;
+    codec.image_height = (JDIMENSION)shape->height;
+    codec.input_components = shape->channels;
+    codec.in_color_space = shape->channels == 3 ? JCS_RGB : JCS_GRAYSCALE;
+    jpeg_set_defaults(&codec);
+    jpeg_set_quality(&codec, quality, TRUE);
+    if (quality > 95) codec.comp_info[0].h_samp_factor = codec.comp_info[0].v_samp_factor = 1;
+    codec.restart_in_rows = 1;
+    jpeg_start_compress(&codec, TRUE);
+    for (int64_t y = 0; y < shape->height; y++)
+        jpeg_write_scanlines(&codec, (JSAMPROW[]){picture->pixels + y * row_bytes(shape)}, 1);
+    jpeg_finish_compress(&codec);
+    jpeg_destroy_compress(&codec);
+    return (Buffer){bytes, size, size};
+}
+
+int main(void) {
+    uint64_t random = (uint64_t)setting("SEED", 1);
+    for (int64_t i = setting("CASES", 1500); i > 0; i--) {
+        int64_t longest = 1 << random_between(&random, 2, 9);
+        bool colour = i % 4 == 0, bilevel = i % 4 == 1; /* black and white gives the largest coefficients */
+        Shape shape = {random_between(&random, 1, longest), random_between(&random, 1, longest / 2), colour ? 3 : 1,
+                       255, bilevel};
+        WriteOptions options = {.quality = (int)min64(random_between(&random, 1, 120), 100)};
+        Picture picture = picture_paint(&shape, &random);
+        choose_isa(&random);
+        Buffer ours = pages_encode(FORMAT_JPEG, &picture, 1, NULL, &options, random_between(&random, 1, 70));
+        Buffer theirs = by_libjpeg(&picture, options.quality);
+        CHECK(ours.size == theirs.size && !memcmp(ours.data, theirs.data, ours.size), "%dx%dx%d at quality %d",
+              (int)shape.width, (int)shape.height, shape.channels, options.quality);
+        buffer_free(&ours);
+        buffer_free(&theirs);
+        free(picture.pixels);
+    }
+    return 0;
+}
