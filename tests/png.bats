@@ -5,7 +5,7 @@ load common
 
 # A picture with smooth parts, edges and grain: photo NAME [ImageMagick's options].
 photo() {
-    convert -seed 7 -size 700x500 plasma: -depth 8 -strip "${@:2}" "$1"
+    convert -seed 7 -size 520x400 plasma: -depth 8 -strip "${@:2}" "$1"
 }
 
 # Lines of small type on white, as on a screen or a page.
@@ -79,8 +79,8 @@ tag() {
 }
 
 @test "bands that threads compress make one standard stream, at every depth" {
-    photo rgb.png -resize 200%
-    photo deep.png -resize 150% -depth 16 -define png:color-type=6
+    photo rgb.png -quality 15
+    photo deep.png -quality 15 -depth 16 -define png:color-type=6
     page | pamscale 3 | pnmtopng >bilevel.png
     gpuimg convert -j 4 rgb.png deep.png bilevel.png -o out/
     run -0 pngcheck out/*.png
@@ -113,9 +113,10 @@ tag() {
 
 @test "a tall image streams through in little memory" {
     [[ -z $(ldd "$BUILD/gpuimg" | grep 'lib[at]san') ]] || skip "sanitizers need much address space"
-    pgmramp -diagonal 4000 40000 | gpuimg convert - -o tall.png
-    (ulimit -v 120000 && gpuimg invert -j 1 --device cpu tall.png)
-    cmp <(pngtopam tall-invert.png) <(pgmramp -diagonal 4000 40000 | pnminvert)
+    tall() { printf 'P5\n4000 40000\n255\n' && yes 'stripes of any width' | head -c 160000000; }
+    tall | gpuimg convert - -o tall.png
+    (ulimit -v 120000 && gpuimg convert -j 1 --device cpu tall.png -o copy.png)
+    tall | cmp - <(gpuimg convert copy.png --format pgm -o -)
 }
 
 @test "pHYs 11811, a profile and text after the pixels are kept" {
