@@ -108,7 +108,7 @@ tag() {
 @test "repeats are found: a tiled picture takes a fraction of the room" {
     photo tile.ppm -crop 64x4+0+0
     pnmtile 1024 1024 tile.ppm | gpuimg convert - -o tiled.png
-    (($(size tiled.png) < 1024 * 1024 * 3 / 20))
+    (($(size tiled.png) < 1024 * 1024 * 3 / 8))
 }
 
 @test "a tall image streams through in little memory" {

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "kernels/png/chunk.h"
-#include "tests/support/png_oracle.h"
+#include "tests/support/pages.h"
 #include "tests/unit/check.h"
 
 enum { MOST_PIXELS = 1 << 18 };
@@ -44,8 +44,8 @@ static void expect_round_trip(const Picture *picture, Bytes source, uint64_t *ra
     Reader *reader = reader_open(&input, &(ReadOptions){.max_pixels = MOST_PIXELS}, &error);
     CHECK(reader, "%s", error.text);
     WriteOptions options = {.small = image_bytes(&picture->shape) < 4096 && random_next(random) % 8 == 0};
-    Buffer file =
-        picture_encode(picture, &reader->metadata, &options, random_between(random, 1, 2 * picture->shape.height));
+    Buffer file = pages_encode(FORMAT_PNG, picture, 1, &reader->metadata, &options,
+                               random_between(random, 1, 2 * picture->shape.height));
     reader_close(reader);
     Picture back;
     CHECK(oracle_decode((Bytes){file.data, file.size}, false, &back) && pictures_equal(picture, &back),

@@ -91,30 +91,6 @@ bool picture_decode(Bytes file, const ReadOptions *options, uint64_t *random, Pi
     return sound;
 }
 
-Buffer picture_encode(const Picture *picture, const Metadata *metadata, const WriteOptions *options,
-                      int64_t band_rows) {
-    const Shape *shape = &picture->shape;
-    Error error;
-    Output output = output_to_memory();
-    Writer *writer = writer_open(&output, FORMAT_PNG, options, &error);
-    CHECK(writer && writer_page(writer, &(Page){*shape, metadata, band_rows}, &error), "%s", error.text);
-    Piece piece = {0};
-    for (int64_t top = 0; top < shape->height; top += band_rows) {
-        Buffer memory = {0};
-        Band band;
-        CHECK(buffer_band(&memory, shape, (Rows){top, min64(top + band_rows, shape->height)}, &band, &error), "%s",
-              error.text);
-        band_copy(shape, &(Band){picture->pixels, row_bytes(shape), all_rows(shape)}, &band);
-        CHECK(writer_encode(writer, &band, &piece, &error) && writer_put(writer, &band, &piece, &error), "%s",
-              error.text);
-        buffer_free(&memory);
-    }
-    CHECK(writer_finish(writer, &error), "%s", error.text);
-    writer_close(writer);
-    piece_free(&piece);
-    return output.memory;
-}
-
 bool pictures_equal(const Picture *a, const Picture *b) {
     const Shape *x = &a->shape, *y = &b->shape;
     return x->width == y->width && x->height == y->height && x->channels == y->channels && x->maxval == y->maxval &&

@@ -21,9 +21,6 @@ png_structp oracle_writer(Buffer *file);
 /* Through our reader, in bands of random heights. */
 bool picture_decode(Bytes file, const ReadOptions *options, uint64_t *random, Picture *picture, Error *error);
 
-/* Through our writer. An error ends the test. */
-Buffer picture_encode(const Picture *picture, const Metadata *metadata, const WriteOptions *options, int64_t band_rows);
-
 bool pictures_equal(const Picture *a, const Picture *b);
 
 /* Fills rows with stretches of noise, slopes, flat colour and repeats, so that every filter and coder has work. */

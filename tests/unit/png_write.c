@@ -3,7 +3,7 @@
  *     png_write metadata    what we write is what libpng and our reader find */
 #include <string.h>
 
-#include "tests/support/png_oracle.h"
+#include "tests/support/pages.h"
 #include "tests/unit/check.h"
 
 static uint64_t seed;
@@ -13,19 +13,10 @@ static int pick(int low, int high) {
     return (int)random_between(&seed, low, high);
 }
 
-static Picture paint(Shape shape) {
-    Picture picture = {shape, malloc(image_bytes(&shape))};
-    CHECK(picture.pixels, "out of memory");
-    paint_bytes(picture.pixels, row_bytes(&shape), shape.height, &seed);
-    for (size_t i = 0; shape.bilevel && i < image_bytes(&shape); i++)
-        picture.pixels[i] = picture.pixels[i] & 64 ? 255 : 0;
-    return picture;
-}
-
 static void expect_round_trip(Shape shape, bool small, int64_t band_rows) {
     choose_isa(&seed);
-    Picture picture = paint(shape), back;
-    Buffer file = picture_encode(&picture, NULL, &(WriteOptions){.small = small}, band_rows);
+    Picture picture = picture_paint(&shape, &seed), back;
+    Buffer file = pages_encode(FORMAT_PNG, &picture, 1, NULL, &(WriteOptions){.small = small}, band_rows);
     CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back) && pictures_equal(&picture, &back),
           "%lldx%lldx%d to %u, small %d, bands of %lld, %s", (long long)shape.width, (long long)shape.height,
           shape.channels, shape.maxval, small, (long long)band_rows, getenv("GPUIMG_ISA"));
@@ -89,8 +80,8 @@ static void expect_bytes(const Buffer *file, const char *bytes, size_t size) {
 
 static void test_metadata(void) {
     Metadata metadata = full_metadata();
-    Picture picture = paint((Shape){5, 5, 3, 255, false}), back;
-    Buffer file = picture_encode(&picture, &metadata, &(WriteOptions){0}, 5);
+    Picture picture = picture_paint(&(Shape){5, 5, 3, 255, false}, &seed), back;
+    Buffer file = pages_encode(FORMAT_PNG, &picture, 1, &metadata, &(WriteOptions){0}, 5);
     CHECK(oracle_decode((Bytes){file.data, file.size}, true, &back), "libpng objects");
     expect_bytes(&file, "pHYs\0\0\x2E\x23\0\0\x0B\x13\1", 13);
     expect_bytes(&file, "tEXtL\xE9gende\0caf\xE9", 16);
