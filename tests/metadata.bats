@@ -94,6 +94,26 @@ profile() {
     done
 }
 
+@test "IPTC passes between JPEG and TIFF" {
+    for format in jpg tif; do
+        picture "in.$format"
+        set_tags -IPTC:City=Oslo -IPTC:CopyrightNotice=Ada "in.$format"
+        for to in jpg tif; do
+            gpuimg blur -f "in.$format" -o "out.$to"
+            [ "$(tag "out.$to" IPTC:{City,CopyrightNotice})" = 'Oslo Ada' ]
+        done
+    done
+}
+
+@test "a description of the samples' layout lasts only while it is true" {
+    picture in.tif
+    tiffset -s 270 '{"shape": [53, 77, 3]}' in.tif
+    gpuimg blur in.tif
+    gpuimg grayscale in.tif
+    [ "$(tag in-blur.tif ImageDescription)" = '{"shape": [53, 77, 3]}' ]
+    [ -z "$(tag in-gray.tif ImageDescription)" ]
+}
+
 @test "comments are kept, and Latin-1 becomes UTF-8" {
     picture ppm:- | cjpeg | wrjpgcom -comment $'caf\xE9' >in.jpg
     picture -set comment 'from a GIF' in.gif

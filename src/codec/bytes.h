@@ -26,6 +26,10 @@ static inline uint32_t little32(const uint8_t *bytes) {
     return little16(bytes) | little16(bytes + 2) << 16;
 }
 
+static inline uint32_t big16(const uint8_t *bytes) {
+    return (uint32_t)bytes[0] << 8 | bytes[1];
+}
+
 static inline bool is_white_space(int byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }

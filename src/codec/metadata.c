@@ -19,6 +19,7 @@ void metadata_free(Metadata *metadata) {
     buffer_free(&metadata->texts);
     buffer_free(&metadata->profile);
     buffer_free(&metadata->exif);
+    buffer_free(&metadata->iptc);
     *metadata = (Metadata){0};
 }
 
@@ -46,10 +47,11 @@ static bool copy_buffer(Buffer *to, const Buffer *from, Error *error) {
 
 bool metadata_copy(Metadata *to, const Metadata *from, Error *error) {
     *to = *from;
-    to->profile = to->exif = to->texts = (Buffer){0};
+    to->profile = to->exif = to->iptc = to->texts = (Buffer){0};
     size_t count;
     const Text *texts = metadata_texts(from, &count);
-    bool ok = copy_buffer(&to->profile, &from->profile, error) && copy_buffer(&to->exif, &from->exif, error);
+    bool ok = copy_buffer(&to->profile, &from->profile, error) && copy_buffer(&to->exif, &from->exif, error) &&
+              copy_buffer(&to->iptc, &from->iptc, error);
     for (size_t i = 0; ok && i < count; i++) ok = append_text(to, &texts[i], error);
     if (!ok) metadata_free(to);
     return ok;
@@ -151,6 +153,25 @@ bool metadata_add_string(Metadata *metadata, const char *key, const void *bytes,
     return ok;
 }
 
+bool metadata_set_iptc(Metadata *metadata, const uint8_t *bytes, size_t size, Error *error) {
+    static const uint8_t PREVIEW[] = {0x1C, 2, 202}; /* a record's mark, then its two numbers */
+    if (metadata->iptc.size || !size || bytes[0] != PREVIEW[0] || memmem(bytes, size, PREVIEW, sizeof PREVIEW))
+        return true;
+    return buffer_append(&metadata->iptc, bytes, size, error);
+}
+
+/* OME-TIFF and tifffile describe the samples in a text, which their readers believe over the file's header. */
+static void drop_layout_texts(Metadata *metadata) {
+    Text *texts = (Text *)metadata->texts.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < metadata->texts.size / sizeof(Text); i++)
+        if (strstr(texts[i].value, "<OME ") || strstr(texts[i].value, "{\"shape\":"))
+            free(texts[i].key);
+        else
+            texts[kept++] = texts[i];
+    metadata->texts.size = kept * sizeof(Text);
+}
+
 static bool profile_describes(const Buffer *profile, const Shape *shape) {
     enum { HEADER_BYTES = 128, COLOUR_SPACE = 16 };
     return profile->size >= HEADER_BYTES &&
@@ -162,5 +183,8 @@ bool metadata_adapt(Metadata *metadata, const Shape *from, const Shape *to, Erro
     metadata->y_dpi *= (double)to->height / (double)from->height;
     if (!profile_describes(&metadata->profile, to)) buffer_free(&metadata->profile);
     if (colour_channels(to) < colour_channels(from)) metadata->has_primaries = metadata->has_cicp = false;
+    if (to->width != from->width || to->height != from->height || to->channels != from->channels ||
+        to->maxval != from->maxval || to->bilevel != from->bilevel)
+        drop_layout_texts(metadata);
     return exif_describe(metadata, to, error);
 }

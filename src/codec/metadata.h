@@ -19,6 +19,7 @@ typedef struct {
     uint8_t srgb_intent;   /* as in sRGB */
     uint8_t cicp[4];       /* as in cICP */
     Buffer exif;           /* starts at the TIFF header; has no thumbnail and no orientation but the upright one */
+    Buffer iptc;           /* IPTC's records, as in Photoshop's resource */
     Buffer texts;          /* an array of Text */
     int orientation; /* EXIF's 2 to 8 when the stored rows are not upright; reader_open turns them and clears it */
 } Metadata;
@@ -51,6 +52,9 @@ bool metadata_add_text(Metadata *metadata, const Text *text, Error *error);
 /* Takes an EXIF block, with or without "Exif\0\0" before it: sets `orientation`, and keeps the block without its
  * thumbnails. A block that cannot be understood is dropped; only lack of memory fails. */
 bool metadata_set_exif(Metadata *metadata, const uint8_t *bytes, size_t size, Error *error);
+
+/* Keeps the first block of IPTC records, unless there is a preview among them. */
+bool metadata_set_iptc(Metadata *metadata, const uint8_t *bytes, size_t size, Error *error);
 
 /* Makes the metadata of a picture of shape `from` true of the result `to`: a resized picture keeps its physical size,
  * and a profile stays only if it describes the result's channels. */

@@ -1,4 +1,4 @@
-/* What reading and writing share of libjpeg: its way of failing, and the names of marker segments. */
+/* What reading and writing share of libjpeg: its way of failing. */
 #pragma once
 
 #include <setjmp.h>
@@ -8,11 +8,6 @@
 #include <jpeglib.h>
 
 #include "base/error.h"
-
-#define XMP_PREFIX "http://ns.adobe.com/xap/1.0/\0"
-#define ICC_PREFIX "ICC_PROFILE\0"
-
-enum { JFIF_NO_UNIT, JFIF_PER_INCH, JFIF_PER_CENTIMETRE };
 
 /* libjpeg fails by a jump. Whoever calls it sets `error`, and `escape` with setjmp. */
 typedef struct {

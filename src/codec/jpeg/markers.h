@@ -1,12 +1,12 @@
 /* Metadata in a JPEG's marker segments. Those not named here are dropped: JFXX, MPF, extended XMP and Photoshop's
- * resources all hold pictures. */
+ * resources other than IPTC all hold pictures. */
 #pragma once
 
 #include "base/input.h"
 #include "codec/jpeg/library.h"
 #include "codec/metadata.h"
 
-enum { JPEG_APP1 = JPEG_APP0 + 1, JPEG_APP2 = JPEG_APP0 + 2 };
+enum { JPEG_APP1 = JPEG_APP0 + 1, JPEG_APP2 = JPEG_APP0 + 2, JPEG_APP13 = JPEG_APP0 + 13 };
 
 /* What the segments before the first scan have said, beyond the metadata itself. All zeros is none. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     bool lists_pictures; /* it says that other pictures follow this one: stereo views, previews, gain or depth maps */
 } JpegMarkers;
 
-/* Takes the contents of an APP1, APP2 or COM segment. */
+/* Takes the contents of an APP1, APP2, APP13 or COM segment. */
 bool jpeg_markers_take(JpegMarkers *markers, int marker, Bytes segment, Metadata *metadata, Error *error);
 
 /* Adds the profile, if all its parts came, and JFIF's resolution. */

@@ -66,7 +66,7 @@ static Bytes view(JpegReader *self, int64_t offset, size_t count) {
 static boolean read_segment(j_decompress_ptr codec) {
     JpegReader *self = codec->client_data;
     Bytes field = view(self, position(self), 2);
-    int length = field.size == 2 ? (int)max64(field.data[0] * 256 + field.data[1], 2) : 2;
+    int length = field.size == 2 ? (int)max64(big16(field.data), 2) : 2;
     if (!codec->input_scan_number &&
         !jpeg_markers_take(&self->markers, codec->unread_marker, view(self, position(self) + 2, (size_t)length - 2),
                            &self->base.metadata, self->trap.error))
@@ -198,6 +198,7 @@ static bool read_header(JpegReader *self, const ReadOptions *options, Error *err
     codec->progress = &self->progress;
     jpeg_set_marker_processor(codec, JPEG_APP1, read_segment);
     jpeg_set_marker_processor(codec, JPEG_APP2, read_segment);
+    jpeg_set_marker_processor(codec, JPEG_APP13, read_segment);
     jpeg_set_marker_processor(codec, JPEG_COM, read_segment);
     jpeg_read_header(codec, TRUE);
     return reader_check_size(codec->image_width, codec->image_height, options, error) &&

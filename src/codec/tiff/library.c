@@ -102,7 +102,8 @@ void tiff_close(TiffFile *file) {
 }
 
 bool tiff_fail(const TiffFile *file, Error *error) {
-    return FAIL(error, "%s", file->complained ? file->complaint.text : "damaged TIFF: libtiff gives no cause");
+    return FAIL(error, "%s",
+                file->complained ? file->complaint.text : "damaged TIFF: a directory or strip cannot be read");
 }
 
 uint16_t tiff_short(TIFF *tiff, uint32_t tag, uint16_t fallback) {

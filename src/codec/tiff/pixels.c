@@ -123,6 +123,11 @@ static inline uint32_t stored_sample(const uint8_t *row, int64_t index, int bits
     return window >> (-end & 7) & ((1u << bits) - 1);
 }
 
+/* Samples of fewer than 8 bits are stretched to a byte; the others keep their range. */
+static inline uint32_t widened(uint32_t sample, uint32_t range) {
+    return range > 0 && range < 255 ? rescale_sample(sample, range, 255) : sample;
+}
+
 /* Turns a pixel's samples, each up to `range`, into its channels. */
 static inline void interpret(const TiffPixels *pixels, uint32_t *samples, uint32_t range) {
     const Shape *shape = &pixels->shape;
@@ -134,10 +139,10 @@ static inline void interpret(const TiffPixels *pixels, uint32_t *samples, uint32
         if (pixels->colours == 4) samples[c] = light_through_inks(samples[c], range - samples[3], range);
         if (pixels->meaning == PALETTE)
             samples[c] = pixels->palette[3 * index + c];
-        else if (range != shape->maxval)
-            samples[c] = rescale_sample(samples[c], range, shape->maxval);
+        else
+            samples[c] = widened(samples[c], range);
     }
-    samples[colour_channels(shape)] = range == shape->maxval ? alpha : rescale_sample(alpha, range, shape->maxval);
+    samples[colour_channels(shape)] = widened(alpha, range);
 }
 
 static void convert_any(const TiffPixels *of, const uint8_t *row, size_t plane_bytes, int64_t count, uint8_t *to) {

@@ -144,6 +144,8 @@ bool tiff_read_metadata(TiffFile *file, Metadata *metadata, Error *error) {
     }
     return (!TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &bytes) ||
             buffer_append(&metadata->profile, bytes, size, error)) &&
+           (!TIFFGetField(tiff, TIFFTAG_RICHTIFFIPTC, &size, &bytes) ||
+            metadata_set_iptc(metadata, bytes, size, error)) &&
            (!TIFFGetField(tiff, TIFFTAG_XMLPACKET, &size, &bytes) ||
             metadata_add_string(metadata, XMP_KEY, bytes, size, error));
 }

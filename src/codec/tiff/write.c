@@ -76,6 +76,7 @@ static bool add_metadata(Directories *all, const Metadata *metadata, Error *erro
              add_short(all, TIFFTAG_RESOLUTIONUNIT, metadata->aspect_only ? RESUNIT_NONE : RESUNIT_INCH, error))) &&
            directory_add(all, TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata->profile.size, metadata->profile.data,
                          error) &&
+           directory_add(all, TIFFTAG_RICHTIFFIPTC, TIFF_UNDEFINED, metadata->iptc.size, metadata->iptc.data, error) &&
            (!xmp || directory_add(all, TIFFTAG_XMLPACKET, TIFF_BYTE, strlen(xmp), xmp, error));
 }
 
