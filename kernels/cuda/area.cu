@@ -89,7 +89,8 @@ DEVICE void sum_across(const Sum *columns, int origin, int first, int after, Cov
 /* The pixels that a chunk holds, wherever in a 16-byte unit the first one starts. */
 template <class L> constexpr int CHUNK_PIXELS = (CHUNK_BYTES - 15) / L::BYTES;
 
-template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS) void area_kernel(const Pass *table) {
+template <class L, class Sum>
+static __global__ __launch_bounds__(BLOCK_THREADS, sizeof(Sum) == 4 ? 8 : 5) void area_kernel(const Pass *table) {
     using T = typename L::Sample;
     __shared__ __align__(16) Sum columns[CHUNK_BYTES / sizeof(T)];
     const Pass &pass = table[blockIdx.z];
@@ -105,7 +106,7 @@ template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS)
     Divisor<Sum> area((Sum)ratio.from_x * ratio.from_y);
     Source whole(pass.task.in, pass.task.stage.in, 0);
     Target target(pass, 0);
-    const int AHEAD = pass.ahead;
+
     for (int y = strip.top; y < strip.bottom; y++) {
         rows.start = rows.end;
         rows.end = rows.start.plus(row_step, ratio.to_y);
@@ -117,7 +118,7 @@ template <class L, class Sum> static __global__ __launch_bounds__(BLOCK_THREADS)
             source.room = after * L::BYTES - origin;
             /* A thread for each line of a few of the next rows. */
             int line = threadIdx.x % (CHUNK_BYTES / 128) * 128, ahead = threadIdx.x / (CHUNK_BYTES / 128);
-            if (AHEAD && y + 1 < strip.bottom && ahead <= row_step.pixel - !row_step.units && line < source.room)
+            if (y + 1 < strip.bottom && ahead <= row_step.pixel - !row_step.units && line < source.room)
                 prefetch(source.row(rows.after() + ahead) + line);
             sum_down<L>(source, rows, columns);
             __syncthreads();
@@ -154,7 +155,7 @@ void plan_area(StagePlan *plan, const StageTask &task) {
         /* A tile may start and end within a pixel. */
         int64_t tile = clamp64((CHUNK_PIXELS<L> - 2) * out.width / in.width, 1, 16 * BLOCK_THREADS);
         if (tile > WARP) tile -= tile % WARP;
-        int strip = (int)clamp64(TUNE("STRIP", 32) * out.height / in.height, 1, 16);
+        int strip = (int)clamp64(64 * out.height / in.height, 1, 16);
         PassKernel kernel = {narrow ? area_kernel<L, uint32_t> : area_kernel<L, uint64_t>, BLOCK_THREADS, 1, 0};
         Pass *pass = &add_pass(plan, task, kernel, divide_up(out.width, tile), strip)->pass;
         pass->tile = (int)tile;

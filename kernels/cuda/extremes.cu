@@ -43,10 +43,8 @@ template <class T> static __global__ __launch_bounds__(BLOCK_THREADS) void down_
     target.finish = {};
     uint32_t flip = pass.planes.flips[plane];
     auto at = [&](int i) { return Pairs<T>::of(flipped(source.load<16>(top + i * step), flip)); };
-    if (pass.ahead) {
-        UNROLL
-        for (int j = 0; j < RUN; j++) prefetch(source.row(top + (j + radius) * step));
-    }
+    UNROLL
+    for (int j = 0; j < RUN; j++) prefetch(source.row(top + (j + radius) * step));
     Pairs<T> core = core_ends(radius, radius - RUN / 2 + 1, flipped(Pairs<T>(), ~0u), at);
     run_of_minima(radius, core, at, [&](int j, const Pairs<T> &minima) {
         if (top + j * step < bottom) target.store(top + j * step, minima.words());
@@ -107,7 +105,7 @@ template <class L> static __global__ __launch_bounds__(512) void across_kernel(c
         if constexpr (L::ALPHA) copy_alpha<L>(words, original.load<BYTES>(y));
         target.store(y, words);
     };
-    const int AHEAD = pass.ahead;
+
     auto a = first.load<BYTES>(strip.top), b = second.load<BYTES>(strip.top + rows - 1);
     for (int y = strip.top; y < strip.bottom; y += rows) {
         uint32_t values[L::COLOURS][RUN], out[RUN * L::CHANNELS] = {};
@@ -118,7 +116,7 @@ template <class L> static __global__ __launch_bounds__(512) void across_kernel(c
             values[c][j] = __byte_perm(a.at[index / PER_WORD], b.at[index / PER_WORD], picks);
         }
         a = first.load<BYTES>(y + rows), b = second.load<BYTES>(y + 2 * rows - 1);
-        if (AHEAD) prefetch(first.row(y + AHEAD * rows)), prefetch(second.row(y + AHEAD * rows + rows - 1));
+        prefetch(first.row(y + ROWS_AHEAD * rows)), prefetch(second.row(y + ROWS_AHEAD * rows + rows - 1));
         UNROLL
         for (int c = 0; c < L::COLOURS; c++) {
             least_across(place, radius, values[c]);
@@ -156,7 +154,7 @@ void plan_extremes(StagePlan *plan, const StageTask &task) {
     StageTask across = task;
     across.side = task.in;
     size_t gap = 0;
-    if (stage.radius <= TUNE("ONEPASS", 32)) {
+    if (stage.radius <= 32) {
         add_down(plan, &across, &gap, task.out.rows, stage.radius, 1);
     } else {
         /* A tall window is a few short ones, `step` rows apart. Both passes then read about its height's root. */
@@ -168,7 +166,7 @@ void plan_extremes(StagePlan *plan, const StageTask &task) {
     }
     Kernel kernel = by_layout(stage.in, [](auto layout) -> Kernel { return across_kernel<decltype(layout)>; });
     int shared_bytes = SharedRow<uint32_t, RUN>::BYTES_PER_THREAD + 2 * sizeof(uint32_t);
-    PlannedPass *planned = add_row_pass(plan, across, kernel, divide_up(stage.in.width, RUN), TUNE("STRIP", 32),
+    PlannedPass *planned = add_row_pass(plan, across, kernel, divide_up(stage.in.width, RUN), 32,
                                         (int)divide_up(stage.radius, RUN), 512, shared_bytes);
     planned->pass.planes = {gap, 0, stage.kind == STAGE_RANGE ? 2 : 1, 1, {stage.kind == STAGE_MAX ? ~0u : 0, 0}};
 }

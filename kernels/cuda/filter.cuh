@@ -4,6 +4,66 @@
 #include "kernels/cuda/plan.cuh"
 #include "kernels/math/window.h"
 
+/* What a filter is fed for the samples of whole pixels. */
+template <class L, int N> DEVICE void filter_inputs(const uint32_t (&samples)[N], float (&values)[N]) {
+    UNROLL
+    for (int i = 0; i < N; i++) {
+        int alpha = i / L::CHANNELS * L::CHANNELS + L::COLOURS;
+        values[i] = L::ALPHA && i != alpha ? premultiply(samples[i], samples[alpha % N]) : (float)samples[i];
+    }
+}
+
+/* filter_sample(), with the conversion doing the lower clamp. */
+DEVICE uint32_t to_sample(float sum, float maxval) {
+    return __float2uint_rz(fminf(sum, maxval) + 0.5f);
+}
+
+/* One pixel's samples from its filtered sums, as by filter_colour(). The divisions are the GPU's own steps to a
+ * correctly rounded quotient, but share the reciprocal, and leave out the care for exponents that cannot matter here.
+ */
+template <class L> DEVICE void filtered_pixel(const float *sums, float maxval, uint32_t *samples) {
+    float weight = sums[L::CHANNELS - 1], inverse = 0;
+    samples[L::CHANNELS - 1] = to_sample(weight, maxval);
+    if (L::ALPHA && samples[L::CHANNELS - 1]) {
+        inverse = __fdividef(1, weight);
+        inverse = fmaf(inverse, fmaf(-weight, inverse, 1), inverse);
+    }
+    UNROLL
+    for (int c = 0; c < L::CHANNELS - 1; c++) {
+        float rough = sums[c] * inverse;
+        samples[c] = to_sample(L::ALPHA ? fmaf(inverse, fmaf(-weight, rough, sums[c]), rough) : sums[c], maxval);
+    }
+}
+
+/* A Gaussian's way in and out, with short cuts for opaque images.
+ *
+ * A sample's bits are a denormal float, 2^-149 times its value, so they need no conversion. Taps scaled by 2^126 bring
+ * the sums back among the normal floats, where powers of two change no rounding. The taps are positive and add up to 1
+ * so nearly that no byte needs clamping; and adding 2^23 leaves a float's whole part in its low bits. */
+template <class L> struct Gaussian {
+    static constexpr float TAP_SCALE = L::ALPHA ? 1 : 0x1p126f, SUM_SCALE = 0x1p-103f;
+
+    template <int N> DEVICE void inputs(const uint32_t (&samples)[N], float (&values)[N]) {
+        UNROLL
+        for (int i = 0; i < N; i++) values[i] = __uint_as_float(samples[i]);
+        if (L::ALPHA) filter_inputs<L>(samples, values);
+    }
+
+    template <int N> DEVICE auto outputs(const float (&sums)[N], float maxval) {
+        uint32_t samples[N];
+        UNROLL
+        for (int i = 0; i < N; i += L::ALPHA ? L::CHANNELS : 1) {
+            if constexpr (L::ALPHA)
+                filtered_pixel<L>(&sums[i], maxval, &samples[i]);
+            else if constexpr (sizeof(typename L::Sample) > 1)
+                samples[i] = to_sample(sums[i] * SUM_SCALE, maxval);
+            else
+                samples[i] = __float_as_uint(__fadd_rz(fmaf(sums[i], SUM_SCALE, 0.5f), 1 << 23));
+        }
+        return pack<typename L::Sample>(samples);
+    }
+};
+
 /* The whole pixels that fit in four samples: what a thread filters down the columns. */
 template <class L> struct Quad {
     using T = typename L::Sample;
@@ -19,23 +79,9 @@ template <class L> struct Quad {
         }
     }
 
-    METHOD uint32_t sample(int i) const {
-        return SAMPLES == 3 ? words.at[i % words.COUNT] : words.template sample<T>(i);
-    }
-
-    METHOD void to_floats(float (&values)[SAMPLES]) const {
+    METHOD void unpack(uint32_t (&samples)[SAMPLES]) const {
         UNROLL
-        for (int i = 0; i < SAMPLES; i++) {
-            int alpha = i / L::CHANNELS * L::CHANNELS + L::COLOURS;
-            values[i] = L::ALPHA && i != alpha ? premultiply(sample(i), sample(alpha)) : (float)sample(i);
-        }
+        for (int i = 0; i < SAMPLES; i++)
+            samples[i] = SAMPLES == 3 ? words.at[i % words.COUNT] : words.template sample<T>(i);
     }
 };
-
-/* One pixel's samples from its filtered sums. */
-template <class L> DEVICE void filtered_pixel(const float *sums, uint32_t maxval, uint32_t *samples) {
-    uint32_t last = samples[L::CHANNELS - 1] = filter_sample(sums[L::CHANNELS - 1], maxval);
-    UNROLL
-    for (int c = 0; c < L::CHANNELS - 1; c++)
-        samples[c] = L::ALPHA ? filter_colour(sums[c], sums[L::COLOURS], last, maxval) : filter_sample(sums[c], maxval);
-}

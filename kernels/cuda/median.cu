@@ -119,6 +119,18 @@ struct Histogram {
         return words[value / 2u * WARP] >> value % 2u * 16 & 0xFFFF;
     }
 
+    /* Brings the mark of a fresh histogram near a rank in strides, whose loads do not wait for each other. */
+    METHOD void approach(int rank) {
+        for (;; mark += 16) {
+            uint32_t pair = 0;
+            UNROLL
+            for (int i = 0; i < 8; i++) pair += words[(mark / 2 + i) * WARP];
+            int stride = (pair & 0xFFFF) + (pair >> 16);
+            if (below + stride > rank) return;
+            below += stride;
+        }
+    }
+
     METHOD int find(int rank) {
         while (below > rank) below -= count(--mark);
         for (int here; below + (here = count(mark)) <= rank; mark++) below += here;
@@ -131,15 +143,20 @@ template <class T> struct Plane {
     Source source;
     int last_x, channels;
 
+    METHOD const T *address(int x, int y, int c) const {
+        return (const T *)source.row(y) + (uint32_t)(max(min(x, last_x), 0) * channels + c);
+    }
+
     METHOD int at(int x, int y, int c) const {
-        return __ldg((const T *)source.row(y) + clamp(x, 0, last_x) * channels + c);
+        return __ldg(address(x, y, c));
     }
 };
 
 /* A thread walks down one column of samples. For two bytes, `coarse` counts the high ones, and `fine` the low ones of
- * the samples whose high byte is the median's. When that changes, the warp counts them again together. */
+ * the samples whose high byte is the median's. When that changes, they are counted again: by the whole warp, unless
+ * many lanes need it at once. */
 template <class T> static __global__ __launch_bounds__(WARP) void histogram_kernel(const Pass *table) {
-    constexpr int SHIFT = 8 * (sizeof(T) - 1);
+    constexpr int SHIFT = 8 * (sizeof(T) - 1), BATCH = 16;
     __shared__ uint32_t words[sizeof(T)][Histogram::WORDS * WARP];
     const Pass &pass = table[blockIdx.z];
     const Shape shape = pass.task.stage.in;
@@ -153,35 +170,57 @@ template <class T> static __global__ __launch_bounds__(WARP) void histogram_kern
     bool colour = index < samples && c < colour_channels(&shape);
     Histogram coarse = {&words[0][lane]}, fine = {&words[sizeof(T) - 1][lane]};
     auto add_row = [&](int y, int change) {
-#pragma unroll 8
-        for (int u = x - radius; u <= x + radius; u++) {
-            int value = plane.at(u, y, c);
-            coarse.add(value >> SHIFT, change);
-            if (SHIFT && value >> SHIFT == high) fine.add(value & 255, change);
+#pragma unroll 1
+        for (int u = -radius; u <= radius; u += BATCH) {
+            int values[BATCH];
+            UNROLL
+            for (int i = 0; i < BATCH; i++) values[i] = plane.at(x + u + i, y, c);
+            UNROLL
+            for (int i = 0; i < BATCH; i++) {
+                if (u + i > radius) break;
+                coarse.add(values[i] >> SHIFT, change);
+                if (SHIFT && values[i] >> SHIFT == high) fine.add(values[i] & 255, change);
+            }
         }
     };
-    auto recount_for = [&](int owner, int y) {
-        int its_x = __shfl_sync(ALL_LANES, x, owner), its_c = __shfl_sync(ALL_LANES, c, owner);
-        int its_high = __shfl_sync(ALL_LANES, high, owner);
+    /* Counts the low bytes in every `step`th column of a lane's window, from its column `first` on. */
+    auto recount = [&](int owner, int its_x, int its_c, int its_high, int y, int first, int step) {
         Histogram its = {&words[sizeof(T) - 1][owner]};
-#pragma unroll 4
-        for (unsigned i = lane; i < (unsigned)(size * size); i += WARP) {
-            int value = plane.at(its_x - radius + (int)(i % size), y - radius + (int)(i / size), its_c);
-            if (value >> SHIFT == its_high) its.add(value & 255, 1);
-        }
+#pragma unroll 1
+        for (int u = its_x - radius + first; u <= its_x + radius; u += step)
+#pragma unroll 1
+            for (int v = -radius; v <= radius; v += BATCH) {
+                int values[BATCH];
+                UNROLL
+                for (int i = 0; i < BATCH; i++) values[i] = plane.at(u, y + v + i, its_c);
+                UNROLL
+                for (int i = 0; i < BATCH; i++)
+                    if (values[i] >> SHIFT == its_high && v + i <= radius) its.add(values[i] & 255, 1);
+            }
     };
     coarse.clear();
     for (int y = strip.top - radius; colour && y < strip.top + radius; y++) add_row(y, 1);
     for (int y = strip.top; y < strip.bottom; y++) {
+        prefetch(plane.address(x, y + radius + ROWS_AHEAD, c));
         if (colour) add_row(y + radius, 1);
         int median = colour ? coarse.find(rank) : plane.at(x, y, c);
         if constexpr (SHIFT > 0) {
             bool moved = colour && median != high;
             if (moved) high = median, fine.clear();
             __syncwarp();
-            for (uint32_t owners = __ballot_sync(ALL_LANES, moved); owners; owners &= owners - 1)
-                recount_for(__ffs(owners) - 1, y);
+            uint32_t owners = __ballot_sync(ALL_LANES, moved);
+            if (__popc(owners) * divide_up(size, WARP) >= size) {
+                if (moved) recount(lane, x, c, high, y, 0, 1);
+            } else {
+                for (; owners; owners &= owners - 1) {
+                    int owner = __ffs(owners) - 1;
+                    auto its = [&](int value) { return __shfl_sync(ALL_LANES, value, owner); };
+                    int its_x = its(x), its_c = its(c), its_high = its(high);
+                    recount(owner, its_x, its_c, its_high, y, lane, WARP);
+                }
+            }
             __syncwarp();
+            if (moved) fine.approach(rank - coarse.below);
             if (colour) median = high << SHIFT | fine.find(rank - coarse.below);
         }
         if (index < samples) target.store_sample<T>(y, index, median);

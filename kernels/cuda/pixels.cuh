@@ -16,6 +16,7 @@ template <class T, int C> struct Layout {
 /* Bytes of a row, as they lie in memory. */
 template <int BYTES> struct Words {
     static constexpr int COUNT = BYTES / 4;
+    static constexpr int UNIT = BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4; /* what they are aligned to */
     uint32_t at[COUNT];
 
     template <class T> METHOD uint32_t sample(int index) const {
@@ -58,6 +59,17 @@ template <class L, int BYTES> DEVICE void copy_alpha(Words<BYTES> &to, const Wor
 DEVICE int clamp(int value, int low, int high) {
     return min(max(value, low), high);
 }
+
+/* Shifts a history by one, so that the last place is free. */
+template <class T, int N> DEVICE T &advance(T (&history)[N]) {
+    UNROLL
+    for (int i = 1; i < N; i++) history[i - 1] = history[i];
+    return history[N - 1];
+}
+
+/* How far ahead of its loads a thread that walks down a strip prefetches. Half as far is too late, and twice is no
+ * better. */
+constexpr int ROWS_AHEAD = 4;
 
 struct Strip {
     int top, bottom;
@@ -123,7 +135,7 @@ struct Source : Cursor {
     }
 
     template <int BYTES> DEVICE Words<BYTES> load_at(const uint8_t *from, int room = BYTES) {
-        constexpr int UNIT = BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4;
+        constexpr int UNIT = Words<BYTES>::UNIT;
         Words<BYTES> words = {};
         UNROLL
         for (int offset = 0; offset < BYTES; offset += UNIT) {
@@ -166,7 +178,7 @@ struct Target : Cursor {
     }
 
     template <int BYTES> METHOD void store(int y, Words<BYTES> words) const {
-        constexpr int UNIT = BYTES % 16 == 0 ? 16 : 8;
+        constexpr int UNIT = Words<BYTES>::UNIT;
         if (finish.threshold | finish.flip) {
             UNROLL
             for (uint32_t &word : words.at) word = finished(word);
@@ -177,8 +189,10 @@ struct Target : Cursor {
             if (offset && offset >= room) continue;
             if constexpr (UNIT == 16)
                 *(uint4 *)(row(y) + offset) = make_uint4(from[0], from[1], from[2], from[3]);
-            else
+            else if constexpr (UNIT == 8)
                 *(uint2 *)(row(y) + offset) = make_uint2(from[0], from[1]);
+            else
+                *(uint32_t *)(row(y) + offset) = from[0];
         }
     }
 

@@ -10,9 +10,9 @@ static Planner *planner_for(const Stage &stage) {
     case STAGE_MAX:
     case STAGE_RANGE: return !stage.radius ? plan_point : small_rank_suits(stage) ? plan_small_rank : plan_extremes;
     case STAGE_MEDIAN: return !stage.radius ? plan_point : small_rank_suits(stage) ? plan_small_rank : plan_median;
-    case STAGE_GAUSS: return gauss_suits(stage) ? plan_gauss : plan_resample;
+    case STAGE_GAUSS: return small_gauss_suits(stage) ? plan_small_gauss : plan_gauss;
     case STAGE_SOBEL: return plan_sobel;
-    case STAGE_AREA: return plan_area;
+    case STAGE_AREA: return shrink_suits(stage) ? plan_shrink : plan_area;
     case STAGE_RESAMPLE: return plan_resample;
     default: return plan_point;
     }
@@ -55,7 +55,7 @@ PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel,
 }
 
 PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip) {
-    unsigned across = columns <= WARP / 2 ? WARP / 2 : TUNE("ACROSS", WARP);
+    unsigned across = columns <= WARP / 2 ? WARP / 2 : WARP;
     return add_pass(plan, task, {kernel, across, BLOCK_THREADS / across, 0}, divide_up(columns, across), strip);
 }
 
@@ -63,7 +63,7 @@ PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel,
                           int max_threads, int shared_per_thread) {
     auto blocks = [=](int threads) { return divide_up(columns, threads - 2 * halo); };
     int best = max_threads;
-    for (int threads = best / 2; threads >= TUNE("MINT", 2 * WARP) && threads > 2 * halo; threads /= 2)
+    for (int threads = best / 2; threads >= 2 * WARP && threads > 2 * halo; threads /= 2)
         if (blocks(threads) * threads <= blocks(best) * best) best = threads;
     PassKernel shaped = {kernel, (unsigned)best, 1, (unsigned)(best * shared_per_thread)};
     PlannedPass *planned = add_pass(plan, task, shaped, blocks(best), strip);

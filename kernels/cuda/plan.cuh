@@ -11,11 +11,12 @@ static inline int TUNE(const char *name, int value) {
 using Kernel = void (*)(const Pass *table);
 using Planner = void(StagePlan *plan, const StageTask &task);
 
-Planner plan_point, plan_sobel, plan_area, plan_resample, plan_gauss, plan_median;
-Planner plan_small_box, plan_sums, plan_small_rank, plan_extremes;
+Planner plan_point, plan_sobel, plan_area, plan_shrink, plan_resample, plan_small_gauss, plan_gauss;
+Planner plan_small_box, plan_sums, plan_small_rank, plan_extremes, plan_median;
 
 /* Whether a stage suits the kernel that is fastest for some sizes only. */
-bool small_box_suits(const Stage &stage), small_rank_suits(const Stage &stage), gauss_suits(const Stage &stage);
+using Test = bool(const Stage &stage);
+Test small_box_suits, small_rank_suits, small_gauss_suits, shrink_suits;
 
 constexpr int BLOCK_THREADS = 128;
 

@@ -1,7 +1,16 @@
-/* The stages that look at one pixel. A thread takes as many as fill whole 16-byte units on both sides, in a few rows.
+/* The stages that look at one pixel. A thread takes as many as fill whole 16-byte units on both sides, in two rows.
  */
 #include "kernels/cuda/plan.cuh"
 #include "kernels/math/point.h"
+
+constexpr int ROWS = 2;
+
+/* flatten_sample(). For bytes the dividend times the divisor is below 2^24, so a reciprocal of 24 bits is exact. */
+template <class T> DEVICE uint32_t flatten(uint32_t colour, uint32_t alpha, uint32_t background, uint32_t maxval) {
+    if (sizeof(T) > 1) return flatten_sample(colour, alpha, background, maxval);
+    uint32_t reciprocal = ((1 << 24) + maxval - 1) / maxval;
+    return ((colour - background) * (alpha * reciprocal) + (background * maxval + maxval / 2) * reciprocal) >> 24;
+}
 
 /* For stages that treat all colour samples alike, whatever the number of channels. */
 template <class In, class Out, StageKind KIND> struct SampleMap {
@@ -47,8 +56,8 @@ template <class T, int FROM, int TO, StageKind KIND> struct PixelMap {
 
     DEVICE uint32_t map(const Stage &stage, const Finish &finish, const uint32_t *pixel, int c) {
         auto flat = [&](int colour) {
-            return flatten_sample(pixel[FROM == 2 ? 0 : colour], pixel[FROM - 1], stage.background[colour],
-                                  stage.in.maxval);
+            return flatten<T>(pixel[FROM == 2 ? 0 : colour], pixel[FROM - 1], stage.background[colour],
+                              stage.in.maxval);
         };
         if (KIND == STAGE_FLATTEN && FROM == 4 && TO == 1)
             return gray_weighted(flat(0), flat(1), flat(2), finish.weights[0], finish.weights[1], finish.weights[2]);
@@ -81,20 +90,17 @@ template <class Map> static __global__ __launch_bounds__(BLOCK_THREADS) void poi
     Source source(pass.task.in, stage.in, thread_column() * Map::IN_BYTES);
     Source side(Map::SIDE ? pass.task.side : pass.task.in, stage.in, thread_column() * Map::IN_BYTES);
     Target target(pass, thread_column() * Map::OUT_BYTES);
-    auto next = source.load<Map::IN_BYTES>(strip.top);
-    if (pass.ahead)
-#pragma unroll 1
-        for (int y = strip.top + 2; y < strip.bottom; y++) prefetch(source.row(y));
-#pragma unroll 1
-    for (int y = strip.top; y < strip.bottom; y++) {
-        auto in = next;
-        if (y + 1 < strip.bottom) next = source.load<Map::IN_BYTES>(y + 1);
-        target.store(y, Map::apply(stage, target.finish, in, Map::SIDE ? side.load<Map::IN_BYTES>(y) : in));
-    }
+    Words<Map::IN_BYTES> in[ROWS];
+    UNROLL
+    for (int i = 0; i < ROWS; i++) in[i] = source.load<Map::IN_BYTES>(strip.top + i);
+    UNROLL
+    for (int i = 0, y = strip.top; i < ROWS; i++, y++)
+        if (y < strip.bottom)
+            target.store(y, Map::apply(stage, target.finish, in[i], Map::SIDE ? side.load<Map::IN_BYTES>(y) : in[i]));
 }
 
 template <class Map> static void add(StagePlan *plan, const StageTask &task) {
-    add_lone_pass(plan, task, point_kernel<Map>, divide_up(row_bytes(&task.stage.in), Map::IN_BYTES), TUNE("STRIP", 4));
+    add_lone_pass(plan, task, point_kernel<Map>, divide_up(row_bytes(&task.stage.in), Map::IN_BYTES), ROWS);
 }
 
 template <class T, StageKind KIND> static Planner *gray_planner(const Stage &stage) {

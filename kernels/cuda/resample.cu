@@ -1,4 +1,4 @@
-/* Any taps, in two passes with floats between them: resizing, and Gaussians too wide for gauss.cu. */
+/* Resizing by taps, in two passes with floats between them. */
 #include "kernels/cuda/filter.cuh"
 
 struct Taps {
@@ -7,8 +7,8 @@ struct Taps {
 };
 
 /* The device holds an axis's taps from position `origin` on. */
-DEVICE Taps taps_at(const Stage &stage, const Axis &axis, int position, int origin) {
-    if (stage.kind == STAGE_GAUSS) return {position - stage.radius, 2 * stage.radius + 1, stage.taps};
+DEVICE Taps taps_at(const Axis &axis, int position, int origin) {
+
     return {axis.first[position - origin], axis.count, axis.taps + (size_t)(position - origin) * axis.count};
 }
 
@@ -20,12 +20,14 @@ template <class L> static __global__ __launch_bounds__(BLOCK_THREADS) void down_
     int x = thread_column() * Quad<L>::PIXELS;
     if (strip.empty() || x >= stage.in.width) return;
     Source source(pass.task.in, stage.in, x * L::BYTES);
-    Taps taps = taps_at(stage, stage.resample.down, strip.top, (int)pass.task.out.rows.top);
+    Taps taps = taps_at(stage.resample.down, strip.top, (int)pass.task.out.rows.top);
     float sums[4] = {};
 #pragma unroll 4
     for (int k = 0; k < taps.count; k++) {
+        uint32_t samples[Quad<L>::SAMPLES];
         float values[Quad<L>::SAMPLES], tap = __ldg(&taps.weights[k]);
-        Quad<L>::load(source, taps.first + k).to_floats(values);
+        Quad<L>::load(source, taps.first + k).unpack(samples);
+        filter_inputs<L>(samples, values);
         UNROLL
         for (int v = 0; v < Quad<L>::SAMPLES; v++) sums[v] = filter_step(sums[v], tap, values[v]);
     }
@@ -43,7 +45,7 @@ template <class L> static __global__ __launch_bounds__(BLOCK_THREADS) void acros
     int x = thread_column(), last = (int)stage.in.width - 1;
     if (strip.empty() || x >= stage.out.width) return;
     Source source(pass.task.in, stage.in, 0);
-    Taps taps = taps_at(stage, stage.resample.across, x, 0);
+    Taps taps = taps_at(stage.resample.across, x, 0);
     float sums[ACROSS_ROWS][L::CHANNELS] = {};
 #pragma unroll 2
     for (int k = 0; k < taps.count; k++) {
@@ -58,7 +60,7 @@ template <class L> static __global__ __launch_bounds__(BLOCK_THREADS) void acros
         }
     }
     Target target(pass, x * L::BYTES);
-    uint32_t maxval = stage.in.maxval;
+    float maxval = (float)stage.in.maxval;
     UNROLL
     for (int row = 0; row < ACROSS_ROWS; row++) {
         uint32_t samples[L::CHANNELS];

@@ -80,18 +80,11 @@ template <class Row> struct SpanReader {
     }
 };
 
-/* Shifts a history of rows by one, so that the last place is free. */
-template <class T, int N> DEVICE T &advance(T (&history)[N]) {
-    UNROLL
-    for (int i = 1; i < N; i++) history[i - 1] = history[i];
-    return history[N - 1];
-}
-
 template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void rolling_kernel(const Pass *table) {
     using Row = typename Window::Row;
     constexpr int R = Row::RADIUS;
     const Pass &pass = table[blockIdx.z];
-    const int AHEAD = pass.ahead;
+
     int byte = thread_column() * SPAN_BYTES;
     Strip strip = thread_strip(pass);
     if (strip.empty() || byte >= (int)row_bytes(&pass.task.stage.in)) return;
@@ -102,7 +95,7 @@ template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void 
     Row next = reader.load(strip.top - R);
 
 #pragma unroll 1
-    for (int i = 1; i <= AHEAD; i++) prefetch(reader.source.row(strip.top - R + i));
+    for (int i = 1; i <= ROWS_AHEAD; i++) prefetch(reader.source.row(strip.top - R + i));
 
 #pragma unroll 1
     for (int y = strip.top - 2 * R; y < strip.bottom;) {
@@ -110,7 +103,7 @@ template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void 
         for (int i = 0; i < Window::PERIOD; i++, y++) {
             Row row = reader.with_edges(next);
             next = reader.load(y + R + 1);
-            if (AHEAD) prefetch(reader.source.row(y + R + 1 + AHEAD));
+            prefetch(reader.source.row(y + R + 1 + ROWS_AHEAD));
             window.push(row);
             if (y >= strip.top && y < strip.bottom) {
                 Words<SPAN_BYTES> out = window.result();
@@ -125,6 +118,6 @@ template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void 
 /* A strip reads a whole number of periods. */
 template <class Window> static void plan_rolling(StagePlan *plan, const StageTask &task) {
     constexpr int HALO = 2 * Window::Row::RADIUS;
-    int strip = (int)round_up(TUNE("STRIP", 24) + HALO, Window::PERIOD) - HALO;
+    int strip = (int)round_up(TUNE("STRIP", 16) + HALO, Window::PERIOD) - HALO;
     add_lone_pass(plan, task, rolling_kernel<Window>, divide_up(row_bytes(&task.stage.in), SPAN_BYTES), strip);
 }

@@ -4,21 +4,58 @@
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/window.h"
 
+#define NPACK 16
+/* The sums of one pixel that go through shared memory together. */
+template <class Sum, int COUNT> struct alignas(sizeof(Sum) * (COUNT == 3 ? 1 : COUNT)) Bundle {
+    Sum at[COUNT];
+
+    METHOD Bundle &operator+=(const Bundle &other) {
+        UNROLL
+        for (int i = 0; i < COUNT; i++) at[i] += other.at[i];
+        return *this;
+    }
+
+    METHOD Bundle operator-(const Bundle &other) const {
+        Bundle difference;
+        UNROLL
+        for (int i = 0; i < COUNT; i++) difference.at[i] = at[i] - other.at[i];
+        return difference;
+    }
+};
+
+/* For Sauvola on bytes one word holds both sums: 255^2 * MAX_WINDOW^2 is under 2^36, and 255 * MAX_WINDOW^2 under 2^28.
+ */
+constexpr int SQUARES_BITS = 36;
+
 template <class L, class Sum, StageKind KIND> struct Columns {
     using T = typename L::Sample;
+    static constexpr bool PACKED = KIND == STAGE_SAUVOLA && sizeof(T) == 1;
     /* A plane is a channel, or for Sauvola the samples and their squares. */
-    static constexpr int PLANES = KIND == STAGE_SAUVOLA ? 2 : L::CHANNELS;
-    static constexpr int N = PLANES * sizeof(Sum) == 4 ? 16 : 8, BYTES = N * L::BYTES;
-    static constexpr int MAX_THREADS = PLANES * N * sizeof(Sum) <= 128 ? 512 : 256;
-    Sum sums[PLANES][N] = {};
+    static constexpr int PLANES = KIND == STAGE_SAUVOLA && !PACKED ? 2 : L::CHANNELS;
+    static constexpr int BUNDLED = PLANES * sizeof(Sum) <= 16 ? PLANES : PLANES % 2 ? 1 : 2;
+    static constexpr int N = PLANES * sizeof(Sum) == 4 || (PACKED && NPACK == 16) ? 16 : 8, BYTES = N * L::BYTES;
+    static constexpr int MAX_THREADS = PLANES * N * sizeof(Sum) <= 96 ? 512 : 256;
+    /* Where the sums leave room for it, this keeps a thread to 128 registers. */
+    static constexpr int MIN_BLOCKS = PLANES * N * sizeof(Sum) <= 128 ? 512 / MAX_THREADS : 1;
+    using Value = Bundle<Sum, BUNDLED>;
+    Value bundles[PLANES / BUNDLED][N];
+
+    METHOD Sum &sum(int plane, int pixel) {
+        return bundles[plane / BUNDLED][pixel].at[plane % BUNDLED];
+    }
 
     template <int SIGN> METHOD void add_row(const Words<BYTES> &row) {
         UNROLL
         for (int j = 0; j < N; j++) {
-            UNROLL
-            for (int c = 0; c < L::CHANNELS; c++) add_sample<L, SIGN>(sums[c][j], row, j * L::CHANNELS + c);
-            if constexpr (KIND == STAGE_SAUVOLA)
-                sums[1][j] += (Sum)SIGN * (row.template sample<T>(j) * row.template sample<T>(j));
+            uint32_t sample = row.template sample<T>(j);
+            if constexpr (PACKED) {
+                sum(0, j) +=
+                    (int64_t)(SIGN * (int)sample) * (int)sample + ((Sum)((uint32_t)(SIGN * (int)sample) << (SQUARES_BITS - 32)) << 32);
+            } else {
+                UNROLL
+                for (int c = 0; c < L::CHANNELS; c++) add_sample<L, SIGN>(sum(c, j), row, j * L::CHANNELS + c);
+                if constexpr (KIND == STAGE_SAUVOLA) sum(1, j) += (Sum)SIGN * (sample * sample);
+            }
         }
     }
 
@@ -29,18 +66,22 @@ template <class L, class Sum, StageKind KIND> struct Columns {
 
     /* Calls visit(sum, its place) for each of this thread's sums in pass.strip_sums. */
     template <class Visit> METHOD void visit_strip(const Pass &pass, int strip, Visit visit) {
-        int64_t blocks = divide_up(pass.task.stage.in.width, N * pass.tile);
-        Sum *place = (Sum *)pass.strip_sums.data + (strip * blocks + blockIdx.x) * (PLANES * N * blockDim.x);
+        size_t blocks = ((int)pass.task.stage.in.width - 1) / (N * pass.tile) + 1;
+        Value *place =
+            (Value *)opaque(pass.strip_sums.data + (strip * blocks + blockIdx.x) * blockDim.x * sizeof bundles) +
+            threadIdx.x;
         UNROLL
-        for (int i = 0; i < PLANES * N; i++) visit(sums[i / N][i % N], place[i * blockDim.x + threadIdx.x]);
+        for (int i = 0; i < PLANES / BUNDLED * N; i++, place += blockDim.x) visit(bundles[i / N][i % N], *place);
     }
 };
 
 /* The sum of `value` over the block's threads before this one. Every thread must have left the last call. */
-template <class Sum> DEVICE Sum sum_before(Sum value) {
-    __shared__ Sum warp_totals[WARP];
+template <class Value> DEVICE Value sum_before(Value value) {
+    __shared__ Value warp_totals[WARP / 2];
     int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    Sum sum = warp_inclusive_sum(value, lane);
+    Value sum = value;
+    UNROLL
+    for (auto &part : sum.at) part = warp_inclusive_sum(part, lane);
     if (lane == WARP - 1) warp_totals[warp] = sum;
     __syncthreads();
 #pragma unroll 4
@@ -48,11 +89,11 @@ template <class Sum> DEVICE Sum sum_before(Sum value) {
     return sum - value;
 }
 
-/* Sums one plane's columns over the windows of this thread's pixels. The whole block calls it. */
-template <class Sum, int N>
-DEVICE void sum_across(const RowPlace<N> &place, int radius, Sum (&columns)[N], Sum (&windows)[N]) {
-    SharedRow<Sum, N> totals;
-    Sum total = 0;
+/* Sums columns over the windows of this thread's pixels. The whole block calls it. */
+template <class Value, int N>
+DEVICE void sum_across(const RowPlace<N> &place, int radius, Value (&columns)[N], Value (&windows)[N]) {
+    SharedRow<Value, N> totals;
+    Value total = {};
     place.replicate_edges(columns);
     UNROLL
     for (int j = 0; j < N; j++) total += columns[j];
@@ -63,6 +104,11 @@ DEVICE void sum_across(const RowPlace<N> &place, int radius, Sum (&columns)[N], 
     if (!place.makes_output) return;
     UNROLL
     for (int j = 0; j < N; j++) windows[j] = totals[j + radius] - totals[j - radius - 1];
+}
+
+/* A whole number under 2^52. As the low bits of 2^52 it needs only a subtraction, which is faster than a conversion. */
+DEVICE double to_double(uint64_t whole) {
+    return __longlong_as_double(whole | 0x4330000000000000) - 0x1p52;
 }
 
 /* Turns the sums of windows into output. */
@@ -78,18 +124,21 @@ template <class L, class Sum, StageKind KIND> struct Verdict {
           sauvola(KIND == STAGE_SAUVOLA ? sauvola_constants(stage.radius, stage.sensitivity, stage.in.maxval)
                                         : Sauvola()) {}
 
-    METHOD Words<N * OUT_BYTES> operator()(const Sum (&windows)[Sums::PLANES][N], const Words<Sums::BYTES> &own) const {
+    METHOD Words<N * OUT_BYTES> operator()(Sums &windows, const Words<Sums::BYTES> &own) const {
         uint32_t out[N * L::CHANNELS];
         UNROLL
         for (int j = 0; j < N; j++) {
             Sum sums[Sums::PLANES];
             UNROLL
-            for (int p = 0; p < Sums::PLANES; p++) sums[p] = windows[p][j];
+            for (int p = 0; p < Sums::PLANES; p++) sums[p] = windows.sum(p, j);
             uint32_t sample = own.template sample<typename L::Sample>(j);
             if constexpr (KIND == STAGE_BOX) pixel_means<L>(sums, area, &out[j * L::CHANNELS]);
             if constexpr (KIND == STAGE_LOCAL_MEAN) out[j] = local_mean_sample(sample, area.divide(sums[0]), offset);
-            if constexpr (KIND == STAGE_SAUVOLA)
-                out[j] = sauvola_sample(sample, (double)sums[0], (double)sums[1], sauvola);
+            if constexpr (Sums::PACKED)
+                out[j] = sauvola_sample(to_double(sample), to_double(sums[0] >> SQUARES_BITS),
+                                        to_double(sums[0] & ((1ull << SQUARES_BITS) - 1)), sauvola);
+            else if constexpr (KIND == STAGE_SAUVOLA)
+                out[j] = sauvola_sample(to_double(sample), to_double(sums[0]), to_double(sums[1]), sauvola);
         }
         if constexpr (KIND == STAGE_BOX)
             return pack<typename L::Sample>(out);
@@ -99,7 +148,8 @@ template <class L, class Sum, StageKind KIND> struct Verdict {
 };
 
 template <class L, class Sum, StageKind KIND>
-static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS) void sums_kernel(const Pass *table) {
+static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS,
+                                    Columns<L, Sum, KIND>::MIN_BLOCKS) void sums_kernel(const Pass *table) {
     using Sums = Columns<L, Sum, KIND>;
     constexpr int N = Sums::N, BYTES = Sums::BYTES;
     const Pass &pass = table[blockIdx.z];
@@ -108,30 +158,31 @@ static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS) void sum
     Strip strip = thread_strip(pass);
     Source source(pass.task.in, pass.task.stage.in, place.source_x() * L::BYTES);
     int radius = pass.task.stage.radius, first = strip.top - radius, ready = pass.strip_sums.count;
-    Sums columns;
+    Sums columns = {};
     if (pass.strip_sums.making) {
         columns.add_rows(source, first, first + pass.strip);
-        columns.visit_strip(pass, strip_index(pass), [](Sum sum, Sum &stored) { stored = sum; });
+        columns.visit_strip(pass, strip_index(pass), [](auto &sum, auto &stored) { stored = sum; });
         return;
     }
 #pragma unroll 1
     for (int i = 0; i < ready; i++)
-        columns.visit_strip(pass, strip_index(pass) + i, [](Sum &sum, const Sum &stored) { sum += __ldg(&stored); });
+        columns.visit_strip(pass, strip_index(pass) + i, [](auto &sum, auto &stored) { sum += stored; });
     columns.add_rows(source, first + ready * pass.strip, strip.top + radius);
 
     Verdict<L, Sum, KIND> verdict(pass.task.stage);
     Target target(pass, place.source_x() * verdict.OUT_BYTES);
-    const int AHEAD = pass.ahead;
+
     source.stop_at(strip.bottom - 1 + radius);
     auto entering = source.load<BYTES>(strip.top + radius);
     for (int y = strip.top; y < strip.bottom; y++) {
         columns.template add_row<1>(entering);
         auto leaving = source.load<BYTES>(y - radius), own = KIND == STAGE_BOX ? leaving : source.load<BYTES>(y);
         entering = source.load<BYTES>(y + radius + 1);
-        if (AHEAD) prefetch(source.row(y + radius + AHEAD)), prefetch(source.row(y - radius + AHEAD));
-        Sum windows[Sums::PLANES][N];
+        if (pass.ahead) prefetch(source.row(y + radius + ROWS_AHEAD));
+        Sums windows;
         UNROLL
-        for (int p = 0; p < Sums::PLANES; p++) sum_across(place, radius, columns.sums[p], windows[p]);
+        for (int b = 0; b < Sums::PLANES / Sums::BUNDLED; b++)
+            sum_across(place, radius, columns.bundles[b], windows.bundles[b]);
         if (place.makes_output) target.store(y, verdict(windows, own));
         columns.template add_row<-1>(leaving);
     }
@@ -147,7 +198,7 @@ template <class L, class Sum, StageKind KIND> static void add(StagePlan *plan, c
     auto add_for = [&](const StageTask &part) {
         return add_row_pass(plan, part, sums_kernel<L, Sum, KIND>, divide_up(task.stage.in.width, Sums::N), strip,
                             task.stage.radius / Sums::N + 1, Sums::MAX_THREADS,
-                            SharedRow<Sum, Sums::N>::BYTES_PER_THREAD);
+                            SharedRow<typename Sums::Value, Sums::N>::BYTES_PER_THREAD);
     };
     uint8_t *stored = nullptr;
     if (count) {
@@ -166,7 +217,7 @@ template <class L, StageKind KIND> static Planner *sums_planner(const Stage &sta
     uint64_t size = 2 * stage.radius + 1;
     if constexpr (BYTES && !PRODUCTS)
         return add<L, uint32_t, KIND>;
-    else if constexpr (!BYTES && PRODUCTS)
+    else if constexpr ((!BYTES && PRODUCTS) || KIND == STAGE_SAUVOLA)
         return add<L, uint64_t, KIND>;
     else
         return sums_fit_32_bits(stage.in.maxval, PRODUCTS, size * size) ? add<L, uint32_t, KIND>

@@ -11,7 +11,9 @@ enum { EDGE_CHAIN = STAGE_KINDS, HISTOGRAM };
 
 typedef struct {
     const char *name;
-    int kind, radius, channels;
+    int kind;
+    int radius; /* or what a resize divides by */
+    int channels;
     double target; /* times the floor; 0 for none */
 } Row;
 
@@ -33,8 +35,9 @@ static const Row rows[] = {
     {"median 9x9", STAGE_MEDIAN, 4, 1, 100},
     {"local mean 31x31", STAGE_LOCAL_MEAN, 15, 1, 6},
     {"Sauvola 31x31", STAGE_SAUVOLA, 15, 1, 6},
-    {"resize RGB to 1/4, area", STAGE_AREA, 0, 3, 1.2},
+    {"resize RGB to 1/4, area", STAGE_AREA, 4, 3, 1.2},
     {"grayscale + blur + gradient + threshold", EDGE_CHAIN, 0, 3, 3},
+    {"blur 15x15, RGB", STAGE_BOX, 7, 3, 0},
     {"blur 255x255", STAGE_BOX, 127, 1, 0},
     {"blur 1023x1023", STAGE_BOX, 511, 1, 0},
     {"erode 3x3", STAGE_MIN, 1, 1, 0},
@@ -44,11 +47,14 @@ static const Row rows[] = {
     {"erode 1023x1023", STAGE_MIN, 511, 1, 0},
     {"gradient 1023x1023", STAGE_RANGE, 511, 1, 0},
     {"Sauvola 1023x1023", STAGE_SAUVOLA, 511, 1, 0},
+    {"Gaussian, sigma 2, RGB", STAGE_GAUSS, 6, 3, 0},
+    {"Gaussian, sigma 3", STAGE_GAUSS, 9, 1, 0},
     {"Gaussian, sigma 100", STAGE_GAUSS, 300, 1, 0},
     {"median 11x11", STAGE_MEDIAN, 5, 1, 0},
-    {"median 255x255", STAGE_MEDIAN, 127, 1, 0},
+    {"median 31x31", STAGE_MEDIAN, 15, 1, 0},
     {"sobel", STAGE_SOBEL, 1, 1, 0},
-    {"resize RGB to 1/4, Lanczos", STAGE_RESAMPLE, 0, 3, 0},
+    {"resize RGB to 1/5, area", STAGE_AREA, 5, 3, 0},
+    {"resize RGB to 1/4, Lanczos", STAGE_RESAMPLE, 4, 3, 0},
     {"histogram", HISTOGRAM, 0, 1, 0},
 };
 
@@ -135,8 +141,8 @@ static void make_chain(TestChain *chain, const Row *row, Variant variant) {
                         variant == DEEP ? 65535 : 255, false};
     switch (row->kind) {
     case STAGE_GAUSS: add_gauss(chain, row->radius, row->radius / 3.0); break;
-    case STAGE_AREA: add_area(chain, side / 4, side / 4); break;
-    case STAGE_RESAMPLE: add_resample(chain, side / 4, side / 4, 3); break;
+    case STAGE_AREA: add_area(chain, side / row->radius, side / row->radius); break;
+    case STAGE_RESAMPLE: add_resample(chain, side / row->radius, side / row->radius, 3); break;
     case HISTOGRAM: break;
     case EDGE_CHAIN:
         add_fitted(chain, STAGE_GRAY, 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/emulator/threads.h"
@@ -139,6 +140,8 @@ inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned)((uint64_t)a
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return (uint64_t)((unsigned __int128)a * b >> 64); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __fadd_rz(float a, float b) { return fabsf(a + b) > fabs((double)a + b) ? nextafterf(a + b, 0) : a + b; }
+inline unsigned __float2uint_rz(float x) { return x > 0 ? (unsigned)fminf(x, 0x1p31f) : 0; }
+inline double __longlong_as_double(uint64_t x) { return emulated_bits<double>(x); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline float __uint_as_float(unsigned x) { return emulated_bits<float>(x); }
 inline unsigned __float_as_uint(float x) { return emulated_bits<unsigned>(x); }

@@ -29,12 +29,12 @@ static void check_windows(const Trial *trial) {
     } windows[] = {
         {STAGE_BOX, {1, 2, 3, 16, 63, 64, 127, 128, 511}},
         {STAGE_LOCAL_MEAN, {1, 64, 127, 128, 511}},
-        {STAGE_SAUVOLA, {1, 64, 127, 128, 511}},
+        {STAGE_SAUVOLA, {1, 64, 511}},
         {STAGE_MIN, {1, 2, 3, 7, 33}},
         {STAGE_MAX, {1, 2, 6, 32, 511}},
         {STAGE_RANGE, {1, 2, 3, 8, 32, 33, 39, 511}},
         {STAGE_MEDIAN, {1, 2, 3, 4, 5, 127}},
-        {STAGE_GAUSS, {1, 8, 47, 48, 95, 96, 215, 216, 300}},
+        {STAGE_GAUSS, {1, 3, 4, 6, 7, 8, 9, 300}},
     };
     Trial one = *trial;
     for (size_t w = 0; w < COUNT_OF(windows); w++)

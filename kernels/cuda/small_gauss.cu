@@ -1,0 +1,121 @@
+/* Gaussians of up to 13 taps, in registers. A thread streams down 8 samples of each row, and takes the sums beside
+ * its own from the lanes around it; the outer lanes of a warp only serve the others. */
+#include "kernels/cuda/filter.cuh"
+
+constexpr int SAMPLES = 8;
+
+template <class L, int R> constexpr int HALO_LANES = (R * L::CHANNELS + SAMPLES - 1) / SAMPLES;
+
+/* A lane's samples of any row. Where it is outside the image they are the edge pixel's. */
+template <class L> struct LaneReader {
+    using T = typename L::Sample;
+    static constexpr int C = L::CHANNELS, BYTES = SAMPLES * sizeof(T);
+    Source source;
+    int valid;       /* how many of their bytes are inside */
+    int edge, phase; /* where the edge pixel is from `source`, and the channel of the first sample */
+
+    METHOD LaneReader(const Pass &pass, int first) : source(pass.task.in, pass.task.stage.in, 0) {
+        int samples = source.room / sizeof(T), start = clamp(first, 0, (samples - 1) / SAMPLES * SAMPLES);
+        source = source.moved(start * sizeof(T));
+        valid = first < 0 ? 0 : (samples - first) * (int)sizeof(T);
+        edge = (first < 0 ? 0 : samples - C) - start;
+        phase = (first % C + C) % C;
+    }
+
+    METHOD void unpack(Words<BYTES> words, int y, uint32_t (&samples)[SAMPLES]) const {
+        if (valid < BYTES) {
+            UNROLL
+            for (int i = 0; i < SAMPLES; i++) samples[i] = i < C ? __ldg((const T *)source.row(y) + edge + (phase + i) % C) : samples[i - C];
+            Words<BYTES> outside = pack<T>(samples);
+            UNROLL
+            for (int w = 0; w < words.COUNT; w++) {
+                uint32_t inside = (uint32_t)((1ull << clamp(valid - w * 4, 0, 4) * 8) - 1);
+                words.at[w] = (words.at[w] & inside) | (outside.at[w] & ~inside);
+            }
+        }
+        UNROLL
+        for (int i = 0; i < SAMPLES; i++) samples[i] = words.template sample<T>(i);
+    }
+};
+
+/* partial[k] has taken taps 0 to k. A new row moves each on by one, so the last is a finished column. */
+template <int TAPS>
+DEVICE void filter_down(const float (&taps)[TAPS], const float (&row)[SAMPLES], float (&partial)[TAPS][SAMPLES]) {
+    UNROLL
+    for (int k = TAPS - 1; k >= 0; k--) {
+        UNROLL
+        for (int i = 0; i < SAMPLES; i++) partial[k][i] = filter_step(k ? partial[k - 1][i] : 0, taps[k], row[i]);
+    }
+}
+
+/* The whole warp calls it. */
+template <int C, int TAPS>
+DEVICE void filter_across(const float (&taps)[TAPS], const float (&own)[SAMPLES], float (&sums)[SAMPLES]) {
+    constexpr int REACH = TAPS / 2 * C;
+    UNROLL
+    for (int at = -REACH; at < SAMPLES + REACH; at++) {
+        int lanes = (at & -SAMPLES) / SAMPLES;
+        float column = own[at & (SAMPLES - 1)];
+        if (lanes < 0) column = __shfl_up_sync(ALL_LANES, column, -lanes);
+        if (lanes > 0) column = __shfl_down_sync(ALL_LANES, column, lanes);
+        UNROLL
+        for (int k = 0; k < TAPS; k++) {
+            int i = at + REACH - k * C;
+            if (i >= 0 && i < SAMPLES) sums[i] = filter_step(k ? sums[i] : 0, taps[k], column);
+        }
+    }
+}
+
+/* A radius below R gets taps of 0 on both sides. */
+template <class L, int R>
+static __global__ __launch_bounds__(BLOCK_THREADS, R > 3 ? 3 : 4) void small_gauss_kernel(const Pass *table) {
+    constexpr int TAPS = 2 * R + 1, HALO = HALO_LANES<L, R>, BYTES = LaneReader<L>::BYTES;
+    const Pass &pass = table[blockIdx.z];
+    const Stage &stage = pass.task.stage;
+    const int AHEAD = pass.ahead;
+    Strip strip = thread_strip(pass);
+    int left = blockIdx.x * (WARP - 2 * HALO) * SAMPLES, own = (int)threadIdx.x - HALO, first = left + own * SAMPLES;
+    if (strip.empty() || left >= stage.in.width * L::CHANNELS) return;
+    LaneReader<L> reader(pass, first);
+    reader.source.stop_at(strip.bottom - 1 + R);
+    bool makes_output = own >= 0 && own < WARP - 2 * HALO && reader.valid > 0;
+    Target target(pass, makes_output ? first * sizeof(typename L::Sample) : 0);
+    float taps[TAPS], partial[TAPS][SAMPLES] = {}, maxval = (float)stage.in.maxval;
+    UNROLL
+    for (int k = 0; k < TAPS; k++)
+        taps[k] = abs(k - R) <= stage.radius ? __ldg(&stage.taps[k - R + stage.radius]) * Gaussian<L>::TAP_SCALE : 0;
+    auto next = reader.source.template load<BYTES>(strip.top - R);
+auto take_row = [&](int y) {
+        uint32_t samples[SAMPLES];
+        float row[SAMPLES];
+        reader.unpack(next, y, samples);
+        next = reader.source.template load<BYTES>(y + 1);
+        prefetch(reader.source.row(y + 1 + AHEAD));
+        Gaussian<L>::inputs(samples, row);
+        filter_down(taps, row, partial);
+    };
+#pragma unroll 1
+    for (int y = strip.top - R; y < strip.top + R; y++) take_row(y);
+#pragma unroll 1
+    for (int y = strip.top; y < strip.bottom; y++) {
+        float sums[SAMPLES];
+        take_row(y + R);
+        filter_across<L::CHANNELS>(taps, partial[TAPS - 1], sums);
+        if (makes_output) target.store(y, Gaussian<L>::outputs(sums, maxval));
+    }
+}
+
+template <class L, int R> static void add(StagePlan *plan, const StageTask &task) {
+    int64_t blocks = divide_up(task.stage.in.width * L::CHANNELS, (WARP - 2 * HALO_LANES<L, R>)*SAMPLES);
+    add_pass(plan, task, {small_gauss_kernel<L, R>, WARP, BLOCK_THREADS / WARP, 0}, blocks, TUNE("STRIP", 64));
+}
+
+bool small_gauss_suits(const Stage &stage) {
+    return stage.radius <= 6;
+}
+
+void plan_small_gauss(StagePlan *plan, const StageTask &task) {
+    by_layout(task.stage.in, [&](auto layout) -> Planner * {
+        return task.stage.radius <= 3 ? add<decltype(layout), 3> : add<decltype(layout), 6>;
+    })(plan, task);
+}
