@@ -42,13 +42,14 @@ bool stb_shape(Bytes file, Shape *shape, Error *error) {
     return true;
 }
 
+static bool check_readable(const Shape *shape, Error *error) {
+    return image_bytes(shape) <= INT_MAX / 2 ||
+           FAIL(error, "the image is too large for stb_image (1 GiB of samples at most)");
+}
+
 uint8_t *stb_decode(Bytes file, const Shape *shape, Error *error) {
     int width, height, stored, size = (int)file.size;
-    if (!start_reading(file, error)) return NULL;
-    if (image_bytes(shape) > INT_MAX / 2) {
-        error_set(error, "the image is too large for stb_image (1 GiB of samples at most)");
-        return NULL;
-    }
+    if (!start_reading(file, error) || !check_readable(shape, error)) return NULL;
     uint8_t *pixels =
         sample_bytes(shape) == 2
             ? (uint8_t *)stbi_load_16_from_memory(file.data, size, &width, &height, &stored, shape->channels)
@@ -78,7 +79,8 @@ static bool stb_rows(Reader *reader, const Band *band, Error *error) {
     const Shape *shape = &reader->shape;
     if (!stb->pixels) {
         Buffer file = {0};
-        if (stb->load(stb->input, &file, error)) stb->pixels = stb_decode((Bytes){file.data, file.size}, shape, error);
+        if (check_readable(shape, error) && stb->load(stb->input, &file, error))
+            stb->pixels = stb_decode((Bytes){file.data, file.size}, shape, error);
         buffer_free(&file);
         if (!stb->pixels) return false;
     }

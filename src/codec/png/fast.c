@@ -10,7 +10,7 @@ enum {
     LONGEST_STORED = 65535,
 };
 
-/* ISA-L takes every match that it finds, those that cost more than their literals too. */
+/* ISA-L takes several times as long as runs do, and uses every match, those that cost more than their literals too. */
 #define WORTHWHILE_SAVING 0.125
 
 /* Paeth wins on nearly everything but noise, where Average does. */
@@ -50,14 +50,17 @@ static bool deflate_with_matches(const Segment *segment, Buffer *out, Error *err
 }
 
 /* Replaces what `out` holds from `start` on, if matches make it smaller. Where nearly all is flat, as in screenshots,
- * the rest is mostly text, and a glyph repeats its pixels more faithfully than their differences. */
+ * the rest is mostly text, and a sharp glyph repeats its pixels more faithfully than their differences. */
 static bool try_matches(const Segment *segment, const RunBlock *block, PngFilter predictor, Buffer *out, size_t start,
                         Error *error) {
-    bool flat = !segment->packed && block->literals < block->data.size / 4;
-    if (flat) png_filter_rows(segment, FILTER_NONE);
     size_t middle = out->size;
     if (!deflate_with_matches(segment, out, error)) return false;
-    if (!png_keep_shorter(out, start, middle) && flat) png_filter_rows(segment, predictor);
+    png_keep_shorter(out, start, middle);
+    if (block->literals > block->data.size / 4) return true;
+    middle = out->size;
+    png_filter_rows(segment, FILTER_NONE);
+    if (!deflate_with_matches(segment, out, error)) return false;
+    if (!png_keep_shorter(out, start, middle)) png_filter_rows(segment, predictor);
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "codec/png/runs.h"
 
 enum {
-    SAMPLE_BYTES = 6 << 10, /* literals are counted, up to twice this, which fits a code to within about 0.5% */
+    SAMPLE_BYTES = 6 << 10, /* counting this many literals, or up to twice as many, costs about 0.5% in size */
     SAMPLE_PIECE = 64,
 };
 
@@ -103,8 +103,8 @@ bool png_runs_write(const RunBlock *block, const EncodeLoops *loops, Buffer *out
 }
 
 enum {
-    PROBE_SHARE = 32,      /* one literal in this many is searched, */
-    LEAST_PROBE = 2 << 10, /* but no fewer than this */
+    PROBE_SHARE = 32, /* one literal in this many is searched, in one stretch, so that it spans a row or so */
+    LEAST_PROBE = 2 << 10,
     PROBE_HASH_BITS = 12,
     MATCH_BITS = 9, /* about what a match takes beyond the logarithm of its distance */
 };
@@ -119,7 +119,7 @@ typedef struct {
 static void probe_literals(Probe *probe, size_t at, size_t end) {
     const uint8_t *bytes = probe->bytes;
     for (size_t i = at; i < end; i++) probe->bits += probe->lengths[bytes[i]];
-    for (; at < end; at++) {
+    for (; at + sizeof(uint32_t) <= end; at++) {
         uint32_t key = (uint32_t)word_at(bytes + at),
                  *latest = &probe->latest[key * 0x9E3779B1u >> (32 - PROBE_HASH_BITS)];
         size_t from = *latest, length = 0;

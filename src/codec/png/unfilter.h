@@ -11,8 +11,8 @@ enum {
 
 typedef struct {
     const uint8_t *stored; /* rows without gaps, each a valid filter's byte and then `bytes` more */
-    uint8_t *plain;        /* the first row of the result. The row before it is the one above, and one more row after */
-    size_t stride;         /* the last is overwritten. */
+    uint8_t *plain;        /* the result; the row above lies before it, and a spare row after it */
+    size_t stride;
     size_t bytes;
     int64_t rows;
     int step; /* see png_filter_step */

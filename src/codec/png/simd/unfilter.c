@@ -159,6 +159,7 @@ static int64_t undo_rows(const Strip *strip, int64_t top) {
 static void unfilter(const Strip *strip) {
     for (int64_t y = 0; y < strip->rows;) {
 #ifdef __AVX2__
+        /* None and Up vectorise along the row, and a wave of one row pays only for pixels of several bytes. */
         PngFilter filter = stored_row(strip, y)[0];
         if (filter != FILTER_NONE && filter != FILTER_UP && (y + 1 < strip->rows || strip->step > 2)) {
             y += undo_rows(strip, y);
