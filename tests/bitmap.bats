@@ -31,6 +31,8 @@ bmp() {
     [ "$(samples top-down-with-gap.bmp)" = 'P3 1 2 255 3 2 1 6 5 4' ]
     bmp 56 1 1 32 3 000000ff0000ff0000ff000000000000 09010203 >photoshop.bmp
     [ "$(samples photoshop.bmp)" = 'P3 1 1 255 3 2 1' ]
+    bmp 40 2 1 1 0 '' 0a0a0a001414140040000000 >offset-of-palette.bmp
+    [ "$(samples offset-of-palette.bmp)" = 'P2 2 1 255 10 20' ]
     bmp 40 4 2 4 2 0a0a0a00141414001e1e1e00 04120000000201000003212000000001 >runs.bmp
     [ "$(samples runs.bmp)" = 'P2 4 2 255 10 30 20 30 20 30 20 30' ]
 }

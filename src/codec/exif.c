@@ -29,30 +29,38 @@ static bool out_of_memory(Error *error) {
     return FAIL(error, "out of memory (EXIF)");
 }
 
-static void note_lack_of_memory(ExifLog *log, ExifLogCode code, const char *domain, const char *format,
-                                va_list arguments, void *lacked) {
-    (void)log, (void)domain, (void)format, (void)arguments;
-    if (code == EXIF_LOG_CODE_NO_MEMORY) *(bool *)lacked = true;
+/* libexif goes on without an entry that it has no memory for, and its allocator takes no context. So a failure is noted
+ * here; a block is parsed, edited and saved on one thread. */
+static _Thread_local bool starved;
+
+static void *noted(void *block, ExifLong size) {
+    starved |= size && !block;
+    return block;
+}
+
+static void *allocate_noted(ExifLong size) {
+    return noted(calloc(size, 1), size);
+}
+
+static void *reallocate_noted(void *block, ExifLong size) {
+    return noted(realloc(block, size), size);
 }
 
 ExifData *exif_parse(Bytes block, Error *error) {
     if (bytes_start_with(block, LITERAL(EXIF_PREFIX))) block = bytes_after(block, PREFIX_BYTES);
+    starved = false;
     Buffer prefixed = {0};
-    ExifData *data = exif_data_new();
-    ExifLog *log = exif_log_new();
-    bool lacked = !data || !log || !buffer_append(&prefixed, EXIF_PREFIX, PREFIX_BYTES, error) ||
-                  !buffer_append(&prefixed, block.data, block.size, error);
-    if (!lacked && block.size) {
-        exif_log_set_func(log, note_lack_of_memory, &lacked);
-        exif_data_log(data, log);
+    ExifMem *allocator = exif_mem_new(allocate_noted, reallocate_noted, free);
+    ExifData *data = allocator ? exif_data_new_mem(allocator) : NULL;
+    exif_mem_unref(allocator);
+    bool ready = data && buffer_append(&prefixed, EXIF_PREFIX, PREFIX_BYTES, error) &&
+                 buffer_append(&prefixed, block.data, block.size, error);
+    if (ready) {
         exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* which would invent entries */
-        exif_data_set_option(data, EXIF_DATA_OPTION_DONT_CHANGE_MAKER_NOTE);
         exif_data_load_data(data, prefixed.data, (unsigned)prefixed.size);
-        exif_log_set_func(log, NULL, NULL);
     }
-    exif_log_unref(log);
     buffer_free(&prefixed);
-    if (!lacked) return data;
+    if (ready && !starved) return data;
     exif_data_unref(data);
     out_of_memory(error);
     return NULL;
@@ -65,8 +73,8 @@ bool exif_save(ExifData *data, Buffer *block, Error *error) {
     block->size = 0;
     if (!entries) return true;
     exif_data_save_data(data, &saved, &size);
-    bool ok = saved && size > PREFIX_BYTES ? buffer_append(block, saved + PREFIX_BYTES, size - PREFIX_BYTES, error)
-                                           : out_of_memory(error);
+    bool ok = !starved && size > PREFIX_BYTES ? buffer_append(block, saved + PREFIX_BYTES, size - PREFIX_BYTES, error)
+                                              : out_of_memory(error);
     free(saved);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "codec/metadata.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -146,9 +147,10 @@ bool metadata_add_string(Metadata *metadata, const char *key, const void *bytes,
     if (!size) return true;
     Text text = {.key = (char *)key, .value = allocate(2 * size + 1, error)};
     if (!text.value) return false;
-    bool ok = recode("UTF-8", bytes, size, text.value) || recode("ISO-8859-1", bytes, size, text.value)
-                  ? metadata_add_text(metadata, &text, error)
-                  : FAIL_ERRNO(error, "cannot convert a text to UTF-8");
+    bool ok =
+        recode("UTF-8", bytes, size, text.value) || (errno != ENOMEM && recode("ISO-8859-1", bytes, size, text.value))
+            ? metadata_add_text(metadata, &text, error)
+            : FAIL_ERRNO(error, "cannot convert a text to UTF-8");
     free(text.value);
     return ok;
 }

@@ -60,8 +60,9 @@ static bool check_form(const Bmp *bmp, Error *error) {
 
 static bool read_palette(Input *input, Bmp *bmp, Error *error) {
     int64_t start = AT_HEADER + bmp->header_size, step = bmp->header_size == CORE ? 3 : 4;
-    int64_t count = min64(1 << bmp->bits, (bmp->rows_offset - start) / step), used = little32(bmp->head + AT_COLOURS);
-    if (used) count = min64(count, used);
+    int64_t used = little32(bmp->head + AT_COLOURS), count = used ? min64(used, 1 << bmp->bits) : 1 << bmp->bits;
+    if (bmp->rows_offset == start) bmp->rows_offset += (uint32_t)(count * step); /* its writer forgot the palette */
+    count = min64(count, (bmp->rows_offset - start) / step);
     if (!count) return FAIL(error, "damaged BMP: it has no palette");
     for (int64_t i = 0; i < count; i++)
         if (!input_read(input, start + i * step, bmp->palette[i], 3, error)) return false;

@@ -112,7 +112,7 @@ static bool check_codes(Gif *gif) {
     uint8_t least_size;
     gif->offset = gif->codes_offset;
     bool ok = take(gif, &least_size, 1) && take_blocks(gif, &codes);
-    if (ok && (!least_size || least_size > 8 || count_pixels(&codes, least_size) != gif->frame_pixels))
+    if (ok && (!least_size || least_size >= LONGEST_CODE || count_pixels(&codes, least_size) < gif->frame_pixels))
         ok = FAIL(gif->error, "damaged GIF: its data does not give the pixels that its header promises");
     buffer_free(&codes);
     return ok;

@@ -50,38 +50,40 @@ static int close_nothing(thandle_t handle) {
     return 0;
 }
 
-static int catch_error(TIFF *tiff, void *handle, const char *module, const char *format, va_list arguments) {
+static bool mentions(const char *message, const char *const *phrases) {
+    while (*phrases && !strcasestr(message, *phrases)) phrases++;
+    return *phrases != NULL;
+}
+
+/* Whether a warning comes from a decoder that then goes on with pixels of its own. */
+static bool is_damage(const char *module, const char *message) {
+    return mentions(module, (const char *[]){"Fax", "PackBits", NULL}) ||
+           mentions(message, (const char *[]){"Corrupt JPEG", "Premature end of JPEG", "Improper JPEG", NULL});
+}
+
+static int catch_message(TiffFile *file, bool is_warning, const char *module, const char *format, va_list arguments) {
     char message[200];
     Error error;
-    (void)tiff, (void)module;
     vsnprintf(message, sizeof message, format, arguments);
     char *cause = message + strspn(message, ": "); /* after the file's name, which is empty */
     if (cause[0] && islower((unsigned char)cause[1])) cause[0] = (char)tolower((unsigned char)cause[0]);
-    if (strcasestr(cause, "out of memory") || strcasestr(cause, "no space") || strcasestr(cause, "to allocate"))
-        error_set(&error, "out of memory (TIFF)");
-    else
-        error_set(&error, "damaged TIFF: %s", cause);
-    note_failure(handle, &error);
+    error_set(&error, "damaged TIFF: %s", cause);
+    if (mentions(cause, (const char *[]){"out of memory", "insufficient memory", "no space", "to allocate", "malloc",
+                                         "insertion in", NULL}))
+        file->starved = true;
+    else if (!is_warning || (file->decoding && is_damage(module ? module : "", cause)))
+        note_failure(file, &error);
     return 1;
 }
 
-/* Of the decoders that warn and then go on with pixels of their own. */
-static bool is_damage(const char *module, const char *format, va_list arguments) {
-    if (!module) return false;
-    if (!strncmp(module, "Fax", 3) || !strncmp(module, "PackBits", 8)) return true;
-    if (strcmp(module, "JPEGLib") != 0 && strcmp(module, "LibJpeg") != 0) return strstr(format, "Improper JPEG");
-    char message[200];
-    va_list copy;
-    va_copy(copy, arguments);
-    vsnprintf(message, sizeof message, format, copy);
-    va_end(copy);
-    return strstr(message, "Corrupt") || strstr(message, "Premature");
+static int catch_error(TIFF *tiff, void *file, const char *module, const char *format, va_list arguments) {
+    (void)tiff;
+    return catch_message(file, false, module, format, arguments);
 }
 
-static int catch_warning(TIFF *tiff, void *handle, const char *module, const char *format, va_list arguments) {
-    if (((TiffFile *)handle)->decoding && is_damage(module, format, arguments))
-        catch_error(tiff, handle, module, format, arguments);
-    return 1;
+static int catch_warning(TIFF *tiff, void *file, const char *module, const char *format, va_list arguments) {
+    (void)tiff;
+    return catch_message(file, true, module, format, arguments);
 }
 
 bool tiff_open(TiffFile *file, Error *error) {
@@ -102,6 +104,7 @@ void tiff_close(TiffFile *file) {
 }
 
 bool tiff_fail(const TiffFile *file, Error *error) {
+    if (file->starved) return FAIL(error, "out of memory (TIFF)");
     return FAIL(error, "%s",
                 file->complained ? file->complaint.text : "damaged TIFF: a directory or strip cannot be read");
 }

@@ -11,6 +11,7 @@ typedef struct {
     Input *input;
     int64_t offset;
     bool decoding; /* pixels, not directories: a warning then means that libtiff made some up */
+    bool starved;  /* libtiff lacked memory at some time, and may have left out a tag for that */
     bool complained;
     Error complaint; /* the first since tiff_listen */
 } TiffFile;

@@ -133,6 +133,7 @@ bool tiff_page_open(TiffPage *page, TiffFile *file, const ReadOptions *options, 
     *page = (TiffPage){.file = file, .compression = tiff_short(file->tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE)};
     const Shape *shape = &page->pixels.shape;
     int64_t largest = 0;
+    if (file->starved) return tiff_fail(file, error);
     if (!tiff_pixels_describe(file->tiff, &page->pixels, error)) return false;
     if (!TIFFIsCODECConfigured((uint16_t)page->compression))
         return FAIL(error, "TIFF with compression %d is not supported", page->compression);
@@ -216,7 +217,7 @@ static bool decode_rgba(TiffPage *page, int64_t top, Error *error) {
     uint32_t *words = (uint32_t *)page->decoded, width = (uint32_t)page->chunk_width,
              rows = (uint32_t)rows_from(page, top);
     if (!TIFFRGBAImageBegin(&image, page->file->tiff, true, cause))
-        return FAIL(error, "this kind of YCbCr or Lab TIFF is not supported");
+        return FAIL(error, "this kind of YCbCr TIFF is not supported");
     image.req_orientation = image.orientation; /* as stored */
     image.row_offset = (int)top;
     bool ok = TIFFRGBAImageGet(&image, words, width, rows) || tiff_fail(page->file, error);
@@ -243,7 +244,7 @@ static bool decode(TiffPage *page, int64_t top, Error *error) {
         break;
     case BY_RGBA: ok = decode_rgba(page, top, error);
     }
-    return ok && (!file->complained || tiff_fail(file, error));
+    return ok && (!(file->complained || file->starved) || tiff_fail(file, error));
 }
 
 static void convert_row(const TiffPage *page, int64_t y, uint8_t *to) {

@@ -36,7 +36,7 @@ static bool read_palette(TIFF *tiff, TiffPixels *pixels, Error *error) {
 
 static bool use_rgba(TIFF *tiff, TiffPixels *pixels, Error *error) {
     char cause[1024];
-    if (!TIFFRGBAImageOK(tiff, cause)) return FAIL(error, "this kind of YCbCr or Lab TIFF is not supported");
+    if (!TIFFRGBAImageOK(tiff, cause)) return FAIL(error, "this kind of YCbCr TIFF is not supported");
     Shape shape = {pixels->shape.width, pixels->shape.height, 3, 255, false};
     *pixels = (TiffPixels){.shape = shape, .bits = 8, .colours = 3, .planes = 1, .step = 4, .via_rgba = true};
     return true;
@@ -61,8 +61,10 @@ static bool describe_colours(TIFF *tiff, TiffPixels *pixels, int samples, Error 
         pixels->shape.channels = 3;
         return (samples >= 4 && tiff_short(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) ||
                FAIL(error, "TIFF with inks other than CMYK is not supported");
-    case PHOTOMETRIC_YCBCR:
-    case PHOTOMETRIC_CIELAB: return use_rgba(tiff, pixels, error);
+    case PHOTOMETRIC_YCBCR: return use_rgba(tiff, pixels, error);
+    case PHOTOMETRIC_CIELAB: /* libtiff would convert it, but turns white to yellow */
+    case PHOTOMETRIC_ICCLAB:
+    case PHOTOMETRIC_ITULAB: return FAIL(error, "TIFF in Lab colour is not supported");
     case PHOTOMETRIC_CFA:
     case PHOTOMETRIC_LINEAR_RAW: return FAIL(error, "camera raw is not supported; convert it to PNG or TIFF first");
     case PHOTOMETRIC_LOGL:
