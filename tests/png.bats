@@ -112,7 +112,7 @@ tag() {
 }
 
 @test "a tall image streams through in little memory" {
-    [[ -z $(ldd "$BUILD/gpuimg" | grep 'lib[at]san') ]] || skip "sanitizers need much address space"
+    [[ $(ldd "$BUILD/gpuimg") != *lib[at]san* ]] || skip "sanitizers need much address space"
     tall() { printf 'P5\n4000 40000\n255\n' && yes 'stripes of any width' | head -c 160000000; }
     tall | gpuimg convert - -o tall.png
     (ulimit -v 120000 && gpuimg convert -j 1 --device cpu tall.png -o copy.png)

@@ -132,8 +132,7 @@ INLINE void run_wave(const Wave *wave, size_t reach, int step) {
 static int64_t undo_rows(const Strip *strip, int64_t top) {
     int step = strip->step, slot = png_slot_bytes(step), places = (int)sizeof(Vector) / slot;
     int rows = (int)min64(places, strip->rows - top);
-    Wave wave;
-    wave.above = plain_row(strip, top - 1);
+    Wave wave = {.above = plain_row(strip, top - 1)};
     for (int i = 0; i < places; i++) {
         /* Places beyond the last row repeat it, into the spare row. */
         int row = i < rows ? i : rows - 1;
