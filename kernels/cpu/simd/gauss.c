@@ -3,17 +3,36 @@
 /* Eight sums under way hide the latency of a multiply-add on two ports. */
 enum { TILE_SAMPLES = 1024, VECTORS = 8 };
 
+/* The values one pixel after those at `values`, which are `here` and then `next`. With AVX-512 nearly every load spans
+ * two cache lines, so every other tap's values come out of registers instead. */
+INLINE Floats one_pixel_on(const float *values, Floats here, Floats next, int64_t channels) {
+#if VECTOR_BYTES == 64
+    (void)values;
+    return _mm512_permutex2var_ps(here, (Native)(lane_numbers() + (uint32_t)channels), next);
+#else
+    (void)here, (void)next;
+    return (Floats)load(values + channels);
+#endif
+}
+
 static void filter_across(const Stage *stage, const float *line, int64_t samples, float *restrict out) {
-    int64_t channels = stage->in.channels, count = 2 * stage->radius + 1;
+    int64_t channels = stage->in.channels, last = 2 * stage->radius;
+    const float *taps = stage->taps;
     for (int64_t at = 0; at < samples; at += VECTORS * LANES) {
         Floats sums[VECTORS] = {0};
-        for (int64_t k = 0; k < count; k++) {
-            const float *values = line + at + k * channels;
+        const float *values = line + at;
+        for (int64_t k = 0; k < last; k += 2, values += 2 * channels) {
+            Floats here = (Floats)load_once(values);
             UNROLLED for (int v = 0; v < VECTORS; v++) {
-                sums[v] = filter_steps(sums[v], stage->taps[k], (Floats)load(values + v * LANES));
+                Floats next = (Floats)load_once(values + (v + 1) * LANES);
+                sums[v] = filter_steps(sums[v], taps[k], here);
+                sums[v] = filter_steps(sums[v], taps[k + 1], one_pixel_on(values + v * LANES, here, next, channels));
+                here = next;
             }
         }
-        UNROLLED for (int v = 0; v < VECTORS; v++) store(out + at + v * LANES, (Bytes)sums[v]);
+        UNROLLED for (int v = 0; v < VECTORS; v++) {
+            store(out + at + v * LANES, (Bytes)filter_steps(sums[v], taps[last], (Floats)load(values + v * LANES)));
+        }
     }
 }
 

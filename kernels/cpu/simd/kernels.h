@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/isa.h"
-#include "kernels/cpu/simd/vector.h"
+#include "kernels/cpu/simd/floats.h"
 #include "kernels/stage.h"
 
 enum { CACHE_LINE = 64 };

@@ -1,7 +1,7 @@
 /* Large medians, one channel of one block at a time. Bytes use Perreault and Hebert's method, whose cost does not grow
  * with the window: a histogram of each column slides down, and their sum slides across. Wider samples are sorted and
  * dealt into 256 equal buckets; the same method finds the median's bucket, and a search of that finds the sample. */
-#include "kernels/cpu/simd/kernels.h"
+#include "kernels/cpu/simd/tile.h"
 
 /* Histograms have two levels of 16 bins, and each bin also counts those below it. A column has at most 255 samples,
  * and a window 255 * 255. */
@@ -24,7 +24,7 @@ typedef struct {
     Place *sorted, *spare;
 } Block;
 
-INLINE ColumnBins bins_from(int bin) {
+INLINE ColumnBins bins_from(size_t bin) {
     static const uint8_t step[2 * BINS] = {[BINS] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     ColumnBins ones;
     memcpy(&ones, step + BINS - bin, sizeof ones);
@@ -36,7 +36,7 @@ INLINE void count_row(const Block *block, int y, bool leaving) {
     size_t width = (size_t)block->width;
     ColumnBins *fine = block->columns, *coarse = fine + BINS * width;
     for (size_t x = 0; x < width; x++) {
-        int upper = row[x] / BINS, lower = row[x] % BINS;
+        size_t upper = row[x] / BINS, lower = row[x] % BINS;
         coarse[x] += leaving ? -bins_from(upper) : bins_from(upper);
         fine[upper * width + x] += leaving ? -bins_from(lower) : bins_from(lower);
     }
@@ -150,17 +150,20 @@ INLINE Place find_place(const Place *places, Place corner, int side, int rank) {
 }
 
 INLINE void load_block(const StageTask *task, const Block *block, int64_t left, int64_t top, int channel, int size) {
-    int64_t channels = task->stage.in.channels, last = task->stage.in.width - 1, radius = task->stage.radius;
-    void *samples = size == 1 ? (void *)block->buckets : block->samples;
-    for (int y = 0, width = block->width; y < block->height; y++) {
-        const uint8_t *row = input_row(task, top - radius + y);
-        for (int x = 0; x < width; x++)
-            put(samples, y * width + x, size, get(row, clamp64(left - radius + x, 0, last) * channels + channel, size));
+    const Shape *shape = &task->stage.in;
+    int64_t channels = shape->channels, radius = task->stage.radius, width = block->width;
+    Tile tile = window_tile(shape, left, width - 2 * radius, radius);
+    for (int y = 0; y < block->height; y++) {
+        const uint8_t *row = input_row(task, top - radius + y) + (tile.first * channels + channel) * size;
+        uint8_t *line = (size == 1 ? block->buckets : (uint8_t *)block->samples) + (y * width + tile.before) * size;
+        for (int64_t x = 0; x < tile.inside; x++) put(line, x, size, get(row, x * channels, size));
+        repeat_edges(line, &tile, size);
     }
 }
 
 INLINE void make_block(const StageTask *task, const Block *block, int64_t left, int64_t top, int channel, int size) {
     int side = block->side, width = block->width, channels = task->stage.in.channels, length = bucket_length(block);
+    const uint8_t *medians = block->medians;
     load_block(task, block, left, top, channel, size);
     if (size == 2) deal_into_buckets(block);
     memset(block->columns, 0, (size_t)width * (BINS + 1) * sizeof *block->columns);
@@ -171,7 +174,7 @@ INLINE void make_block(const StageTask *task, const Block *block, int64_t left, 
         count_row(block, y, true);
         uint8_t *restrict out = band_row(&task->out, top + y) + (left * channels + channel) * size;
         for (int x = 0; x + side <= width; x++) {
-            uint32_t median = block->medians[x];
+            uint32_t median = medians[x];
             if (size == 2) {
                 Place place = find_place(block->sorted + median * length, (Place){x, y}, side, block->ranks[x]);
                 median = block->samples[place.y * width + place.x];

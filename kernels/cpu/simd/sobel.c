@@ -1,6 +1,6 @@
-#include "kernels/cpu/simd/tile.h"
+#include "kernels/cpu/simd/kernels.h"
 
-enum { PIECE_PIXELS = 1024 };
+enum { PIECE_PIXELS = 128 };
 
 /* sobel_sample in floats. A root under 256 is at least 1 / 2048 from a tie, far more than a float's error. */
 INLINE uint32_t narrow_sobel(int16_t gx, int16_t gy, uint32_t maxval) {
@@ -26,10 +26,11 @@ INLINE void make_row(const StageTask *task, int64_t y, int size) {
     uint8_t *restrict out = band_row(&task->out, y);
     int64_t width = shape->width, last = width - 1;
     uint32_t maxval = shape->maxval;
-    for (int64_t left = 0; left < width; left += PIECE_PIXELS) {
-        int64_t end = min64(left + PIECE_PIXELS, width);
-        prefetch_pixels(&task->in, shape, y + 2, left, end - left);
-        prefetch_pixels(&task->out, shape, y + 1, left, end - left);
+    for (int64_t done = 0; done < width; done += PIECE_PIXELS) {
+        /* The last piece overlaps the one before, rather than end in single pixels. */
+        int64_t end = min64(done + PIECE_PIXELS, width), left = max64(end - PIECE_PIXELS, 0);
+        prefetch_bytes(rows[2], (int64_t)task->in.stride + done * size, PIECE_PIXELS * size);
+        prefetch_bytes(out, (int64_t)task->out.stride + done * size, PIECE_PIXELS * size);
         for (int64_t x = left; x < end; x++) put(out, x, size, sobel_at(rows, x - 1, x, x + 1, maxval, size));
     }
     put(out, 0, size, sobel_at(rows, 0, 0, min64(1, last), maxval, size));

@@ -34,7 +34,7 @@ INLINE U16s narrow_means(U16s sums, int radius) {
 
 /* A mean is at least 1 / 50 from a tie, and three roundings of a float under 2^16 add up to less. */
 INLINE U32s wide_means(U32s sums, int radius) {
-    return truncated(to_floats(sums) * (radius == 1 ? 1.0f / 9 : 1.0f / 25) + 0.5f);
+    return truncated(multiply_add(to_floats(sums), radius == 1 ? 1.0f / 9 : 1.0f / 25, 0.5f));
 }
 
 INLINE Bytes result_of(Stencil stencil, Partial all) {

@@ -36,10 +36,10 @@ INLINE bool at_edge(const Strip *strip, int64_t at, int radius) {
 INLINE void load_across(const Strip *strip, int j, int64_t at, bool edge, int radius, Bytes *across) {
     const uint8_t *centre = strip->in[j] + at;
     int64_t room = strip->row_bytes - at;
-    across[radius] = load(centre);
+    across[radius] = load_once(centre);
     UNROLLED for (int k = 1; k <= radius; k++) {
         int64_t reach = k * strip->pixel_bytes;
-        Bytes left = load(centre - reach), right = load(centre + (edge ? min64(reach, room) : reach));
+        Bytes left = load_once(centre - reach), right = load_once(centre + (edge ? min64(reach, room) : reach));
         across[radius - k] = edge ? blend(first_bytes(reach - at), across[radius - k + 1], left) : left;
         across[radius + k] = edge ? blend(first_bytes(room - reach), right, across[radius + k - 1]) : right;
     }

@@ -128,7 +128,7 @@ INLINE Floats estimate(U32s numbers) {
 /* These two are divide_by_inverse in each lane, and weighted_mean for colour where there is alpha. */
 INLINE U32s short_means(const Means *means, int64_t i, bool quick, int group, int size) {
     U32s sums = (U32s)load(means->later + i * 4) - (U32s)load(means->earlier + i * 4);
-    if (quick) return truncated(to_floats(sums) * means->inverse + means->bias);
+    if (quick) return truncated(multiply_add(to_floats(sums), means->inverse, means->bias));
     U32s divisors = (U32s){0} + (uint32_t)means->area;
     Floats inverses = (Floats){0} + means->inverse;
     I32s shown = ~(I32s){0};

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "kernels/math/window.h"
+#include "kernels/portable.h"
 
 #if defined(__AVX512BW__)
 #include <immintrin.h>
@@ -20,14 +20,24 @@ typedef __m256i Native;
 #define VECTOR_BYTES 16
 #endif
 
-/* A function that is compiled afresh for each constant that it is given, as a template would be. */
-#define INLINE static inline __attribute__((always_inline))
-/* Before a loop whose bounds are such constants, so that the arrays that it indexes can live in registers. With a
- * sanitizer's checks in them, unrolled loops would take minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* INLINE marks a function that is compiled afresh for each constant that it is given, as a template would be. UNROLLED
+ * marks a loop whose bounds are such constants, so that the arrays that it indexes can live in registers. With a
+ * sanitizer's checks in every copy, they would take minutes to compile. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SANITIZED
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(SANITIZED) || !defined(__OPTIMIZE__)
+#define INLINE static inline
 #define UNROLLED
 #else
+#define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 128")
+#endif
 #endif
 
 enum { LANES = VECTOR_BYTES / 4 };
@@ -37,11 +47,19 @@ typedef uint16_t U16s __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t U32s __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t I32s __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t U64s __attribute__((vector_size(VECTOR_BYTES)));
-typedef float Floats __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE Bytes load(const void *from) {
     Bytes vector;
     memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+/* For a vector that is used more than once. GCC would load it again each time, and unaligned loads are dear. */
+INLINE Bytes load_once(const void *from) {
+    Bytes vector = load(from);
+#ifdef X86
+    __asm__("" : "+v"(vector));
+#endif
     return vector;
 }
 
@@ -136,46 +154,6 @@ INLINE U32s load_samples(const void *from, int size) {
 #endif
 }
 
-/* These two are for numbers from 0 to 2^31 - 1. */
-INLINE Floats to_floats(U32s numbers) {
-    return __builtin_convertvector((I32s)numbers, Floats);
-}
-
-INLINE U32s truncated(Floats numbers) {
-    return (U32s) __builtin_convertvector(numbers, I32s);
-}
-
-/* 1 / x, to at least 11 bits. */
-INLINE Floats rough_inverse(Floats x) {
-#if VECTOR_BYTES == 64
-    return _mm512_rcp14_ps(x);
-#elif VECTOR_BYTES == 32
-    return _mm256_rcp_ps(x);
-#else
-    return 1 / x;
-#endif
-}
-
-/* filter_sample and filter_step in each lane. */
-INLINE U32s filter_samples(Floats sums, uint32_t maxval) {
-#ifdef X86
-    return truncated(X86(min_ps)(X86(max_ps)(sums, (Floats){0}), X86(set1_ps)((float)maxval)) + 0.5f);
-#else
-    U32s samples = {0};
-    for (int i = 0; i < LANES; i++) samples[i] = filter_sample(sums[i], maxval);
-    return samples;
-#endif
-}
-
-INLINE Floats filter_steps(Floats sums, float tap, Floats values) {
-#ifdef X86
-    return X86(fmadd_ps)(X86(set1_ps)(tap), values, sums);
-#else
-    for (int i = 0; i < LANES; i++) sums[i] = filter_step(sums[i], tap, values[i]);
-    return sums;
-#endif
-}
-
 INLINE U32s permute(U32s vector, U32s sources) {
 #if VECTOR_BYTES == 64
     return (U32s)_mm512_permutexvar_epi32((Native)sources, (Native)vector);
@@ -237,25 +215,5 @@ INLINE uint32_t equal_lanes(U32s a, U32s b) {
     uint32_t bits = 0;
     for (int i = 0; i < LANES; i++) bits |= (uint32_t)(a[i] == b[i]) << i;
     return bits;
-#endif
-}
-
-/* Within each four lanes, interleaves the lower or the upper two of `a` and `b`. */
-INLINE Floats zip(Floats a, Floats b, bool upper) {
-#ifdef X86
-    return upper ? X86(unpackhi_ps)(a, b) : X86(unpacklo_ps)(a, b);
-#else
-    return upper ? (Floats){a[2], b[2], a[3], b[3]} : (Floats){a[0], b[0], a[1], b[1]};
-#endif
-}
-
-/* Of the groups of four lanes in `a` and then `b`, the even or the odd ones. */
-INLINE Floats unzip_fours(Floats a, Floats b, bool odd) {
-#if VECTOR_BYTES == 64
-    return odd ? _mm512_shuffle_f32x4(a, b, 0xDD) : _mm512_shuffle_f32x4(a, b, 0x88);
-#elif VECTOR_BYTES == 32
-    return odd ? _mm256_permute2f128_ps(a, b, 0x31) : _mm256_permute2f128_ps(a, b, 0x20);
-#else
-    return odd ? b : a;
 #endif
 }
