@@ -95,7 +95,7 @@ static __global__ __launch_bounds__(BLOCK_THREADS, sizeof(Sum) == 4 ? 8 : 5) voi
     __shared__ __align__(16) Sum columns[CHUNK_BYTES / sizeof(T)];
     const Pass &pass = table[blockIdx.z];
     const auto ratio = pass.ratio;
-    Strip strip = thread_strip(pass);
+    Strip strip = block_strip(pass);
     if (strip.empty() || (int64_t)blockIdx.x * pass.tile >= pass.task.stage.out.width) return;
     int left = blockIdx.x * pass.tile, right = min(left + pass.tile, (int)pass.task.stage.out.width);
     auto across = [&](int x) { return Position::of(x, ratio.from_x, ratio.to_x); };
@@ -156,8 +156,8 @@ void plan_area(StagePlan *plan, const StageTask &task) {
         int64_t tile = clamp64((CHUNK_PIXELS<L> - 2) * out.width / in.width, 1, 16 * BLOCK_THREADS);
         if (tile > WARP) tile -= tile % WARP;
         int strip = (int)clamp64(64 * out.height / in.height, 1, 16);
-        PassKernel kernel = {narrow ? area_kernel<L, uint32_t> : area_kernel<L, uint64_t>, BLOCK_THREADS, 1, 0};
-        Pass *pass = &add_pass(plan, task, kernel, divide_up(out.width, tile), strip)->pass;
+        Kernel kernel = narrow ? area_kernel<L, uint32_t> : area_kernel<L, uint64_t>;
+        Pass *pass = &add_pass(plan, task, kernel, BLOCK_THREADS, divide_up(out.width, tile), strip)->pass;
         pass->tile = (int)tile;
         pass->ratio = ratio;
         return pass;

@@ -74,7 +74,7 @@ void plan_count(StagePlan *plan, const CountTask *count) {
     PlannedPass *planned = by_layout(count->shape, [&](auto layout) {
         using L = decltype(layout);
         int64_t blocks = divide_up(row_bytes(&count->shape), WARP * BYTES<L>);
-        return add_pass(plan, task, {count_kernel<L>, WARP, THREADS / WARP, 0}, blocks, 32);
+        return add_pass(plan, task, count_kernel<L>, dim3(WARP, THREADS / WARP), blocks, 32);
     });
     planned->pass.histogram = {count->counts, count->visible_only};
 }

@@ -93,7 +93,7 @@ template <class L> static __global__ __launch_bounds__(512) void across_kernel(c
     const Pass &pass = table[blockIdx.z];
     if (RowPlace<RUN>::block_is_idle(pass)) return;
     RowPlace<RUN> place(pass);
-    Strip strip = thread_strip(pass);
+    Strip strip = block_strip(pass);
     int byte = place.source_x() * L::BYTES, radius = pass.task.stage.radius, rows = pass.planes.count == 2 ? 1 : 2;
     uint32_t flip = pass.planes.flips[0];
     Source first(pass.task.in, pass.task.stage.in, byte), original(pass.task.side, pass.task.stage.in, byte);

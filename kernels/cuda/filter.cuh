@@ -43,6 +43,11 @@ template <class L> DEVICE void filtered_pixel(const float *sums, float maxval, u
 template <class L> struct Gaussian {
     static constexpr float TAP_SCALE = L::ALPHA ? 1 : 0x1p126f, SUM_SCALE = 0x1p-103f;
 
+    static void set_taps(PlannedPass *planned, int radius) {
+        const Stage &stage = planned->pass.task.stage;
+        planned->kernel.taps = {stage.taps, 2 * stage.radius + 1, radius - stage.radius, TAP_SCALE};
+    }
+
     template <int N> DEVICE void inputs(const uint32_t (&samples)[N], float (&values)[N]) {
         UNROLL
         for (int i = 0; i < N; i++) values[i] = __uint_as_float(samples[i]);

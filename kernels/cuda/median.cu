@@ -64,7 +64,7 @@ template <int R> static __global__ __launch_bounds__(TILE_WIDTH) void network_ke
     __shared__ uint32_t tile[(HALF + 2 * R) * STRIDE];
     const Pass &pass = table[blockIdx.z];
     const Shape shape = pass.task.stage.in;
-    Strip strip = thread_strip(pass);
+    Strip strip = block_strip(pass);
     int left = blockIdx.x * TILE_WIDTH, x = thread_column(), width = (int)shape.width;
     if (strip.empty() || left >= width) return;
     Source source(pass.task.in, shape, 0);
@@ -160,7 +160,7 @@ template <class T> static __global__ __launch_bounds__(WARP) void histogram_kern
     __shared__ uint32_t words[sizeof(T)][Histogram::WORDS * WARP];
     const Pass &pass = table[blockIdx.z];
     const Shape shape = pass.task.stage.in;
-    Strip strip = thread_strip(pass);
+    Strip strip = block_strip(pass);
     int lane = threadIdx.x, samples = (int)shape.width * shape.channels, index = thread_column();
     if (strip.empty() || index - lane >= samples) return;
     Plane<T> plane = {Source(pass.task.in, shape, 0), (int)shape.width - 1, shape.channels};
@@ -233,9 +233,9 @@ void plan_median(StagePlan *plan, const StageTask &task) {
     int radius = task.stage.radius;
     if (radius <= 4) {
         Kernel kernel = radius == 2 ? network_kernel<2> : radius == 3 ? network_kernel<3> : network_kernel<4>;
-        add_pass(plan, task, {kernel, TILE_WIDTH, 1, 0}, divide_up(shape.width, TILE_WIDTH), 2 * HALF);
+        add_pass(plan, task, kernel, TILE_WIDTH, divide_up(shape.width, TILE_WIDTH), 2 * HALF);
     } else {
         Kernel kernel = by_depth(shape, [](auto sample) -> Kernel { return histogram_kernel<decltype(sample)>; });
-        add_pass(plan, task, {kernel, WARP, 1, 0}, divide_up(shape.width * shape.channels, WARP), 32 + 2 * radius);
+        add_pass(plan, task, kernel, WARP, divide_up(shape.width * shape.channels, WARP), 32 + 2 * radius);
     }
 }

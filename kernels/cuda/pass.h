@@ -7,7 +7,7 @@
 #include "kernels/cuda/layout.h"
 #include "kernels/stage.h"
 
-enum { MAX_PASSES = 3, MAX_GRID_SIDE = 65535 };
+enum { MAX_PASSES = 3, MAX_GRID_SIDE = 65535, MAX_GAUSS_TAPS = 1000 /* arguments may take 4 KB in all */ };
 
 /* A threshold, then an inversion, that any kernel can do to an opaque result as it stores it. Each number is repeated
  * for all the samples in a word. Zeros do nothing. */
@@ -22,7 +22,7 @@ typedef struct {
 /* Adds a stage to the finish of an earlier one, if it can be done there. */
 C_LINKAGE bool finish_absorb(Finish *finish, const Stage *earlier, const Stage *stage);
 
-/* What a kernel reads. Taps and bands are in device memory. */
+/* What a kernel reads. Bands, and the taps of a resize, are in device memory. */
 typedef struct {
     StageTask task;
     Finish finish;
@@ -52,9 +52,16 @@ typedef struct {
     };
 } Pass;
 
+/* What the passes of a launch share. */
 typedef struct {
     void (*function)(const Pass *table);
     unsigned threads_x, threads_y, shared_bytes;
+    /* A Gaussian's kernel takes these as a second argument, times `scale` and after `zeros` taps of 0. */
+    struct {
+        const float *values; /* in host memory */
+        int count, zeros;
+        float scale;
+    } taps;
 } PassKernel;
 
 typedef struct {

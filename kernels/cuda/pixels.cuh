@@ -87,10 +87,20 @@ DEVICE int strip_index(const Pass &pass) {
     return (pass.first_block_y + blockIdx.y) * blockDim.y + threadIdx.y;
 }
 
-/* The output rows of this thread: none if the grid was made for a taller image. */
-DEVICE Strip thread_strip(const Pass &pass) {
-    int top = (int)pass.task.out.rows.top + strip_index(pass) * pass.strip;
+/* Output rows: none if the grid was made for a taller image. */
+DEVICE Strip strip_at(const Pass &pass, int index) {
+    int top = (int)pass.task.out.rows.top + index * pass.strip;
     return {top, min(top + pass.strip, (int)pass.task.out.rows.bottom)};
+}
+
+DEVICE Strip thread_strip(const Pass &pass) {
+    return strip_at(pass, strip_index(pass));
+}
+
+/* The same in a block one thread high. The compiler then knows that a warp keeps together, and can hold what its lanes
+ * share in uniform registers. */
+DEVICE Strip block_strip(const Pass &pass) {
+    return strip_at(pass, pass.first_block_y + blockIdx.y);
 }
 
 /* A band, seen from one thread's place along its rows. */

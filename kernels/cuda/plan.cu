@@ -43,11 +43,13 @@ bool finish_absorb(Finish *finish, const Stage *earlier, const Stage *stage) {
     return true;
 }
 
-PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel, int64_t blocks_x, int strip) {
+PlannedPass *add_pass(StagePlan *plan, const StageTask &task, Kernel kernel, dim3 block, int64_t blocks_x, int strip) {
     PlannedPass *planned = &plan->passes[plan->count++];
-    planned->kernel = kernel;
+    planned->kernel.function = kernel;
+    planned->kernel.threads_x = block.x;
+    planned->kernel.threads_y = block.y;
     planned->blocks_x = (int)blocks_x;
-    planned->blocks_y = (int)divide_up(row_count(task.out.rows), (int64_t)strip * kernel.threads_y);
+    planned->blocks_y = (int)divide_up(row_count(task.out.rows), (int64_t)strip * block.y);
     planned->pass.task = task;
     planned->pass.strip = strip;
     planned->pass.ahead = TUNE("AHEAD", 4);
@@ -56,7 +58,7 @@ PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel,
 
 PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip) {
     unsigned across = columns <= WARP / 2 ? WARP / 2 : WARP;
-    return add_pass(plan, task, {kernel, across, BLOCK_THREADS / across, 0}, divide_up(columns, across), strip);
+    return add_pass(plan, task, kernel, dim3(across, BLOCK_THREADS / across), divide_up(columns, across), strip);
 }
 
 PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip, int halo,
@@ -65,8 +67,8 @@ PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel,
     int best = max_threads;
     for (int threads = best / 2; threads >= 2 * WARP && threads > 2 * halo; threads /= 2)
         if (blocks(threads) * threads <= blocks(best) * best) best = threads;
-    PassKernel shaped = {kernel, (unsigned)best, 1, (unsigned)(best * shared_per_thread)};
-    PlannedPass *planned = add_pass(plan, task, shaped, blocks(best), strip);
+    PlannedPass *planned = add_pass(plan, task, kernel, best, blocks(best), strip);
+    planned->kernel.shared_bytes = best * shared_per_thread;
     planned->pass.tile = best - 2 * halo;
     return planned;
 }
@@ -79,6 +81,12 @@ uint8_t *take_scratch(StagePlan *plan, size_t bytes) {
 
 cudaError_t launch_passes(const PassKernel *kernel, const Pass *table, int count, int blocks_x, int blocks_y,
                           cudaStream_t stream) {
-    return launch(kernel->function, dim3(blocks_x, blocks_y, count), dim3(kernel->threads_x, kernel->threads_y),
-                  kernel->shared_bytes, stream, table);
+    dim3 grid(blocks_x, blocks_y, count), block(kernel->threads_x, kernel->threads_y);
+    if (!kernel->taps.count) return launch(kernel->function, grid, block, kernel->shared_bytes, stream, table);
+    if (kernel->taps.count > MAX_GAUSS_TAPS) return cudaErrorInvalidValue;
+    GaussTaps taps = {{}, {}, kernel->taps.count};
+    for (int k = 0; k < kernel->taps.count; k++)
+        taps.at[kernel->taps.zeros + k] = kernel->taps.values[k] * kernel->taps.scale;
+    for (int k = 1; k <= min64(taps.LAST, taps.count); k++) taps.last[taps.LAST - k] = taps.at[taps.count - k];
+    return launch((GaussKernel)(void (*)())kernel->function, grid, block, 0, stream, table, taps);
 }

@@ -9,6 +9,17 @@ static inline int TUNE(const char *name, int value) {
 }
 
 using Kernel = void (*)(const Pass *table);
+
+/* As an argument they are in constant memory, where a multiply-add reads them without using a register port. From
+ * ordinary registers it would wait for one in two of them. */
+struct alignas(16) GaussTaps {
+    static constexpr int LAST = 17;
+    float at[MAX_GAUSS_TAPS];
+    float last[LAST]; /* again, at places known to the compiler */
+    int count;
+};
+
+using GaussKernel = void (*)(const Pass *table, GaussTaps taps);
 using Planner = void(StagePlan *plan, const StageTask &task);
 
 Planner plan_point, plan_sobel, plan_area, plan_shrink, plan_resample, plan_small_gauss, plan_gauss;
@@ -20,8 +31,13 @@ Test small_box_suits, small_rank_suits, small_gauss_suits, shrink_suits;
 
 constexpr int BLOCK_THREADS = 128;
 
-/* A pass whose blocks each make `threads_y` strips of `strip` rows. */
-PlannedPass *add_pass(StagePlan *plan, const StageTask &task, PassKernel kernel, int64_t blocks_x, int strip);
+/* Only for storing; launch_passes casts it back. */
+static inline Kernel as_kernel(GaussKernel kernel) {
+    return (Kernel)(void (*)())kernel;
+}
+
+/* A pass whose blocks each make `block.y` strips of `strip` rows. */
+PlannedPass *add_pass(StagePlan *plan, const StageTask &task, Kernel kernel, dim3 block, int64_t blocks_x, int strip);
 
 /* A pass of BLOCK_THREADS threads that each work alone on one of `columns` columns of a strip. */
 PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip);

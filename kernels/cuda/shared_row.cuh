@@ -14,7 +14,7 @@ template <int N> struct RowPlace {
     }
 
     DEVICE bool block_is_idle(const Pass &pass) {
-        return (int64_t)blockIdx.x * pass.tile * N >= pass.task.stage.in.width || thread_strip(pass).empty();
+        return (int64_t)blockIdx.x * pass.tile * N >= pass.task.stage.in.width || block_strip(pass).empty();
     }
 
     /* Where to load from. A thread outside the image loads what the one at the edge does. */
@@ -25,6 +25,7 @@ template <int N> struct RowPlace {
     /* Turns values made of those pixels into values for this thread's own. */
     template <class Value> METHOD void replicate_edges(Value (&values)[N]) const {
         if (x >= 0 && x + N <= width) return;
+
         int valid = x < 0 ? 1 : width - source_x();
         UNROLL
         for (int j = 1; j < N; j++) values[j] = j < valid ? values[j] : values[j - 1];

@@ -22,10 +22,11 @@ template <class L> struct LaneReader {
         phase = (first % C + C) % C;
     }
 
-    METHOD void unpack(Words<BYTES> words, int y, uint32_t (&samples)[SAMPLES]) const {
-        if (valid < BYTES) {
+    template <bool NEAR_EDGE> METHOD void unpack(Words<BYTES> words, int y, uint32_t (&samples)[SAMPLES]) const {
+        if (NEAR_EDGE && valid < BYTES) {
             UNROLL
-            for (int i = 0; i < SAMPLES; i++) samples[i] = i < C ? __ldg((const T *)source.row(y) + edge + (phase + i) % C) : samples[i - C];
+            for (int i = 0; i < SAMPLES; i++)
+                samples[i] = i < C ? __ldg((const T *)source.row(y) + edge + (phase + i) % C) : samples[i - C];
             Words<BYTES> outside = pack<T>(samples);
             UNROLL
             for (int w = 0; w < words.COUNT; w++) {
@@ -40,7 +41,7 @@ template <class L> struct LaneReader {
 
 /* partial[k] has taken taps 0 to k. A new row moves each on by one, so the last is a finished column. */
 template <int TAPS>
-DEVICE void filter_down(const float (&taps)[TAPS], const float (&row)[SAMPLES], float (&partial)[TAPS][SAMPLES]) {
+DEVICE void filter_down(const float *taps, const float (&row)[SAMPLES], float (&partial)[TAPS][SAMPLES]) {
     UNROLL
     for (int k = TAPS - 1; k >= 0; k--) {
         UNROLL
@@ -50,7 +51,7 @@ DEVICE void filter_down(const float (&taps)[TAPS], const float (&row)[SAMPLES], 
 
 /* The whole warp calls it. */
 template <int C, int TAPS>
-DEVICE void filter_across(const float (&taps)[TAPS], const float (&own)[SAMPLES], float (&sums)[SAMPLES]) {
+DEVICE void filter_across(const float *taps, const float (&own)[SAMPLES], float (&sums)[SAMPLES]) {
     constexpr int REACH = TAPS / 2 * C;
     UNROLL
     for (int at = -REACH; at < SAMPLES + REACH; at++) {
@@ -66,48 +67,60 @@ DEVICE void filter_across(const float (&taps)[TAPS], const float (&own)[SAMPLES]
     }
 }
 
-/* A radius below R gets taps of 0 on both sides. */
-template <class L, int R>
-static __global__ __launch_bounds__(BLOCK_THREADS, R > 3 ? 3 : 4) void small_gauss_kernel(const Pass *table) {
+template <class L, int R, bool NEAR_EDGE>
+DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int left) {
     constexpr int TAPS = 2 * R + 1, HALO = HALO_LANES<L, R>, BYTES = LaneReader<L>::BYTES;
-    const Pass &pass = table[blockIdx.z];
-    const Stage &stage = pass.task.stage;
-    const int AHEAD = pass.ahead;
-    Strip strip = thread_strip(pass);
-    int left = blockIdx.x * (WARP - 2 * HALO) * SAMPLES, own = (int)threadIdx.x - HALO, first = left + own * SAMPLES;
-    if (strip.empty() || left >= stage.in.width * L::CHANNELS) return;
+    int own = (int)threadIdx.x - HALO, first = left + own * SAMPLES;
     LaneReader<L> reader(pass, first);
     reader.source.stop_at(strip.bottom - 1 + R);
     bool makes_output = own >= 0 && own < WARP - 2 * HALO && reader.valid > 0;
     Target target(pass, makes_output ? first * sizeof(typename L::Sample) : 0);
-    float taps[TAPS], partial[TAPS][SAMPLES] = {}, maxval = (float)stage.in.maxval;
-    UNROLL
-    for (int k = 0; k < TAPS; k++)
-        taps[k] = abs(k - R) <= stage.radius ? __ldg(&stage.taps[k - R + stage.radius]) * Gaussian<L>::TAP_SCALE : 0;
-    auto next = reader.source.template load<BYTES>(strip.top - R);
-auto take_row = [&](int y) {
+    float partial[TAPS][SAMPLES] = {}, maxval = (float)pass.task.stage.in.maxval;
+    const uint8_t *from = reader.source.row(strip.top - R);
+    auto next = Source::load_at<BYTES>(from);
+    auto take_row = [&](int y) {
         uint32_t samples[SAMPLES];
         float row[SAMPLES];
-        reader.unpack(next, y, samples);
-        next = reader.source.template load<BYTES>(y + 1);
-        prefetch(reader.source.row(y + 1 + AHEAD));
+        reader.template unpack<NEAR_EDGE>(next, y, samples);
+        from = NEAR_EDGE ? reader.source.row(y + 1) : from + reader.source.stride;
+        next = Source::load_at<BYTES>(from);
+        prefetch(NEAR_EDGE ? reader.source.row(y + 1 + ROWS_AHEAD) : from + ROWS_AHEAD * (size_t)reader.source.stride);
         Gaussian<L>::inputs(samples, row);
         filter_down(taps, row, partial);
     };
 #pragma unroll 1
     for (int y = strip.top - R; y < strip.top + R; y++) take_row(y);
-#pragma unroll 1
+#pragma unroll(NEAR_EDGE || R > 3 ? 1 : 2)
     for (int y = strip.top; y < strip.bottom; y++) {
         float sums[SAMPLES];
         take_row(y + R);
-        filter_across<L::CHANNELS>(taps, partial[TAPS - 1], sums);
+        filter_across<L::CHANNELS, TAPS>(taps, partial[TAPS - 1], sums);
         if (makes_output) target.store(y, Gaussian<L>::outputs(sums, maxval));
     }
 }
 
+/* A block is one warp. Most are far from the edges, and get a loop without the care for those. */
+template <class L, int R>
+static __global__ __launch_bounds__(WARP,
+                                    R > 3 ? 12 : 20) void small_gauss_kernel(const Pass *table,
+                                                                             const __grid_constant__ GaussTaps taps) {
+    const Pass &pass = table[blockIdx.z];
+    Strip strip = block_strip(pass);
+    int left = blockIdx.x * (WARP - 2 * HALO_LANES<L, R>)*SAMPLES,
+        samples = (int)pass.task.stage.in.width * L::CHANNELS;
+    if (strip.empty() || left >= samples) return;
+    Rows held = pass.task.in.rows;
+    if (left && left + WARP * SAMPLES <= samples && strip.top - R >= held.top &&
+        strip.bottom + R + ROWS_AHEAD < held.bottom)
+        filter_strip<L, R, false>(pass, taps.at, strip, left);
+    else
+        filter_strip<L, R, true>(pass, taps.at, strip, left);
+}
+
 template <class L, int R> static void add(StagePlan *plan, const StageTask &task) {
     int64_t blocks = divide_up(task.stage.in.width * L::CHANNELS, (WARP - 2 * HALO_LANES<L, R>)*SAMPLES);
-    add_pass(plan, task, {small_gauss_kernel<L, R>, WARP, BLOCK_THREADS / WARP, 0}, blocks, TUNE("STRIP", 64));
+    Gaussian<L>::set_taps(add_pass(plan, task, as_kernel(small_gauss_kernel<L, R>), WARP, blocks, TUNE("STRIP", 96)),
+                          R);
 }
 
 bool small_gauss_suits(const Stage &stage) {

@@ -4,7 +4,6 @@
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/window.h"
 
-#define NPACK 16
 /* The sums of one pixel that go through shared memory together. */
 template <class Sum, int COUNT> struct alignas(sizeof(Sum) * (COUNT == 3 ? 1 : COUNT)) Bundle {
     Sum at[COUNT];
@@ -33,7 +32,7 @@ template <class L, class Sum, StageKind KIND> struct Columns {
     /* A plane is a channel, or for Sauvola the samples and their squares. */
     static constexpr int PLANES = KIND == STAGE_SAUVOLA && !PACKED ? 2 : L::CHANNELS;
     static constexpr int BUNDLED = PLANES * sizeof(Sum) <= 16 ? PLANES : PLANES % 2 ? 1 : 2;
-    static constexpr int N = PLANES * sizeof(Sum) == 4 || (PACKED && NPACK == 16) ? 16 : 8, BYTES = N * L::BYTES;
+    static constexpr int N = PLANES * sizeof(Sum) == 4 || PACKED ? 16 : 8, BYTES = N * L::BYTES;
     static constexpr int MAX_THREADS = PLANES * N * sizeof(Sum) <= 96 ? 512 : 256;
     /* Where the sums leave room for it, this keeps a thread to 128 registers. */
     static constexpr int MIN_BLOCKS = PLANES * N * sizeof(Sum) <= 128 ? 512 / MAX_THREADS : 1;
@@ -44,24 +43,30 @@ template <class L, class Sum, StageKind KIND> struct Columns {
         return bundles[plane / BUNDLED][pixel].at[plane % BUNDLED];
     }
 
-    template <int SIGN> METHOD void add_row(const Words<BYTES> &row) {
+    /* Adds one row and takes away another. */
+    template <bool LEAVES> METHOD void slide(const Words<BYTES> &entering, const Words<BYTES> &leaving) {
         UNROLL
         for (int j = 0; j < N; j++) {
-            uint32_t sample = row.template sample<T>(j);
+            int in = entering.template sample<T>(j), out = LEAVES ? leaving.template sample<T>(j) : 0;
+            int64_t squares = (int64_t)(in - out) * (in + out);
             if constexpr (PACKED) {
-                sum(0, j) +=
-                    (int64_t)(SIGN * (int)sample) * (int)sample + ((Sum)((uint32_t)(SIGN * (int)sample) << (SQUARES_BITS - 32)) << 32);
+                uint64_t both = sum(0, j) + squares;
+                sum(0, j) =
+                    (uint64_t)((uint32_t)(both >> 32) + (in - out) * (1 << (SQUARES_BITS - 32))) << 32 | (uint32_t)both;
             } else {
                 UNROLL
-                for (int c = 0; c < L::CHANNELS; c++) add_sample<L, SIGN>(sum(c, j), row, j * L::CHANNELS + c);
-                if constexpr (KIND == STAGE_SAUVOLA) sum(1, j) += (Sum)SIGN * (sample * sample);
+                for (int c = 0; c < L::CHANNELS; c++) {
+                    add_sample<L, 1>(sum(c, j), entering, j * L::CHANNELS + c);
+                    if (LEAVES) add_sample<L, -1>(sum(c, j), leaving, j * L::CHANNELS + c);
+                }
+                if constexpr (KIND == STAGE_SAUVOLA) sum(1, j) += squares;
             }
         }
     }
 
     METHOD void add_rows(const Source &source, int top, int bottom) {
 #pragma unroll(64 / BYTES)
-        for (int y = top; y < bottom; y++) add_row<1>(source.load<BYTES>(y));
+        for (int y = top; y < bottom; y++) slide<false>(source.load<BYTES>(y), {});
     }
 
     /* Calls visit(sum, its place) for each of this thread's sums in pass.strip_sums. */
@@ -115,14 +120,26 @@ DEVICE double to_double(uint64_t whole) {
 template <class L, class Sum, StageKind KIND> struct Verdict {
     using Sums = Columns<L, Sum, KIND>;
     static constexpr int N = Sums::N, OUT_BYTES = KIND == STAGE_BOX ? L::BYTES : 1;
+    static constexpr bool SMALL = sizeof(typename L::Sample) == 1 && !L::ALPHA;
     Divisor<Sum> area;
+    uint32_t shift, reciprocal;
     int32_t offset;
     Sauvola sauvola;
 
     METHOD explicit Verdict(const Stage &stage)
-        : area((2 * stage.radius + 1) * (2 * stage.radius + 1)), offset(stage.offset),
+        : area((2 * stage.radius + 1) * (2 * stage.radius + 1)), shift(bit_length(area.value - 1)),
+          reciprocal((uint32_t)(((uint64_t)1 << (31 + shift)) / area.value + 1)), offset(stage.offset),
           sauvola(KIND == STAGE_SAUVOLA ? sauvola_constants(stage.radius, stage.sensitivity, stage.in.maxval)
                                         : Sauvola()) {}
+
+    DEVICE uint32_t bit_length(uint32_t value) {
+        return 32 - __clz(value);
+    }
+
+    /* For sums of opaque bytes, which are under 2^29, a reciprocal of 32 bits is exact. */
+    METHOD uint32_t small_mean(uint32_t sum) const {
+        return __umulhi(2 * sum + (uint32_t)area.value, reciprocal) >> shift;
+    }
 
     METHOD Words<N * OUT_BYTES> operator()(Sums &windows, const Words<Sums::BYTES> &own) const {
         uint32_t out[N * L::CHANNELS];
@@ -132,13 +149,19 @@ template <class L, class Sum, StageKind KIND> struct Verdict {
             UNROLL
             for (int p = 0; p < Sums::PLANES; p++) sums[p] = windows.sum(p, j);
             uint32_t sample = own.template sample<typename L::Sample>(j);
-            if constexpr (KIND == STAGE_BOX) pixel_means<L>(sums, area, &out[j * L::CHANNELS]);
-            if constexpr (KIND == STAGE_LOCAL_MEAN) out[j] = local_mean_sample(sample, area.divide(sums[0]), offset);
+            if constexpr (KIND == STAGE_BOX && SMALL) {
+                UNROLL
+                for (int c = 0; c < L::CHANNELS; c++) out[j * L::CHANNELS + c] = small_mean(sums[c]);
+            } else if constexpr (KIND == STAGE_BOX) {
+                pixel_means<L>(sums, area, &out[j * L::CHANNELS]);
+            }
+            if constexpr (KIND == STAGE_LOCAL_MEAN)
+                out[j] = local_mean_sample(sample, SMALL ? small_mean(sums[0]) : area.divide(sums[0]), offset);
             if constexpr (Sums::PACKED)
-                out[j] = sauvola_sample(to_double(sample), to_double(sums[0] >> SQUARES_BITS),
+                out[j] = sauvola_sample(sample, (uint32_t)(sums[0] >> SQUARES_BITS),
                                         to_double(sums[0] & ((1ull << SQUARES_BITS) - 1)), sauvola);
             else if constexpr (KIND == STAGE_SAUVOLA)
-                out[j] = sauvola_sample(to_double(sample), to_double(sums[0]), to_double(sums[1]), sauvola);
+                out[j] = sauvola_sample(sample, to_double(sums[0]), to_double(sums[1]), sauvola);
         }
         if constexpr (KIND == STAGE_BOX)
             return pack<typename L::Sample>(out);
@@ -155,7 +178,7 @@ static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS,
     const Pass &pass = table[blockIdx.z];
     if (RowPlace<N>::block_is_idle(pass)) return;
     RowPlace<N> place(pass);
-    Strip strip = thread_strip(pass);
+    Strip strip = block_strip(pass);
     Source source(pass.task.in, pass.task.stage.in, place.source_x() * L::BYTES);
     int radius = pass.task.stage.radius, first = strip.top - radius, ready = pass.strip_sums.count;
     Sums columns = {};
@@ -173,18 +196,18 @@ static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS,
     Target target(pass, place.source_x() * verdict.OUT_BYTES);
 
     source.stop_at(strip.bottom - 1 + radius);
-    auto entering = source.load<BYTES>(strip.top + radius);
+    Words<BYTES> entering = source.load<BYTES>(strip.top + radius), leaving = {};
     for (int y = strip.top; y < strip.bottom; y++) {
-        columns.template add_row<1>(entering);
-        auto leaving = source.load<BYTES>(y - radius), own = KIND == STAGE_BOX ? leaving : source.load<BYTES>(y);
+        columns.template slide<true>(entering, leaving);
+        leaving = source.load<BYTES>(y - radius);
+        auto own = KIND == STAGE_BOX ? leaving : source.load<BYTES>(y);
         entering = source.load<BYTES>(y + radius + 1);
-        if (pass.ahead) prefetch(source.row(y + radius + ROWS_AHEAD));
+
         Sums windows;
         UNROLL
         for (int b = 0; b < Sums::PLANES / Sums::BUNDLED; b++)
             sum_across(place, radius, columns.bundles[b], windows.bundles[b]);
         if (place.makes_output) target.store(y, verdict(windows, own));
-        columns.template add_row<-1>(leaving);
     }
 }
 

@@ -49,27 +49,28 @@ static bool lower_all(const Work *works, size_t count, Arena *arena, Places plac
     return true;
 }
 
-/* By what passes must share to be launched together, and then by size. */
-enum { SHARED_KEYS = 5, KEYS = 7 };
+#define COMPARE(a, b, field)                                                                                           \
+    if ((a)->field != (b)->field) return (a)->field < (b)->field ? -1 : 1
 
-static int compare_keys(const Step *a, const Step *b, int count) {
-    int64_t keys[2][KEYS];
-    for (int i = 0; i < 2; i++) {
-        const Step *step = i ? b : a;
-        const PlannedPass *planned = &step->planned;
-        const PassKernel *kernel = &planned->kernel;
-        int64_t key[KEYS] = {step->order,       (intptr_t)kernel->function, kernel->threads_x,
-                             kernel->threads_y, kernel->shared_bytes,       __builtin_clz(planned->blocks_x),
-                             planned->blocks_y};
-        memcpy(keys[i], key, sizeof key);
-    }
-    for (int k = 0; k < count; k++)
-        if (keys[0][k] != keys[1][k]) return keys[0][k] < keys[1][k] ? -1 : 1;
+/* 0 if two steps can be in one launch. */
+static int compare_kernels(const Step *first, const Step *second) {
+    const PassKernel *a = &first->planned.kernel, *b = &second->planned.kernel;
+    COMPARE(first, second, order);
+    if (a->function != b->function) return (uintptr_t)a->function < (uintptr_t)b->function ? -1 : 1;
+    COMPARE(a, b, threads_x);
+    COMPARE(a, b, threads_y);
+    COMPARE(a, b, shared_bytes);
+    COMPARE(a, b, taps.count);
+    for (int k = 0; k < a->taps.count; k++) COMPARE(a, b, taps.values[k]);
     return 0;
 }
 
-static int compare_steps(const void *a, const void *b) {
-    return compare_keys(a, b, KEYS);
+/* Puts steps that can share a launch together, by their width within a factor of two, and then by height. */
+static int compare_steps(const void *first, const void *second) {
+    const PlannedPass *a = &((const Step *)first)->planned, *b = &((const Step *)second)->planned;
+    int order = compare_kernels(first, second);
+    if (!order) order = __builtin_clz(a->blocks_x) - __builtin_clz(b->blocks_x);
+    return order ? order : a->blocks_y - b->blocks_y;
 }
 
 /* The launch of as many of these steps, from the first on, as suit one grid. */
@@ -80,7 +81,7 @@ static Launch gather(const Step *steps, size_t count, const Pass *table) {
         const PlannedPass *next = &steps[launch.count].planned;
         int64_t x = max64(launch.blocks_x, next->blocks_x), y = max64(launch.blocks_y, next->blocks_y);
         useful += (int64_t)next->blocks_x * next->blocks_y;
-        if (compare_keys(steps, &steps[launch.count], SHARED_KEYS)) break;
+        if (compare_kernels(steps, &steps[launch.count])) break;
         if (x * y * (launch.count + 1) > GRID_SLACK * useful + FREE_BLOCKS) break;
         launch.blocks_x = (int)x;
         launch.blocks_y = (int)y;

@@ -14,7 +14,7 @@ size_t chains_cost(const Work *work);
 /* Queues the works on the stream. What they take from the arena is in use until the stream has run them. */
 bool chains_run(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error);
 
-/* The same in two steps, for running it more than once. */
+/* The same in two steps, for running it more than once. The taps must outlive the schedule. */
 typedef struct Schedule Schedule;
 
 /* Plans the launches and uploads their tables. Release with free(). */

@@ -30,7 +30,7 @@ static void add_axis(Walk *walk, Axis *axis, Rows positions) {
 
 static void add_tables(Walk *walk, StageTask *task) {
     Stage *stage = &task->stage;
-    if (stage->kind == STAGE_GAUSS) stage->taps = add_taps(walk, stage->taps, 2 * stage->radius + 1);
+
     if (stage->kind != STAGE_RESAMPLE) return;
     add_axis(walk, &stage->resample.across, (Rows){0, stage->out.width});
     add_axis(walk, &stage->resample.down, task->out.rows);

@@ -15,6 +15,12 @@ static int chosen;
 static GpuInfo info;
 static Error cause;
 
+/* Each of the driver's 8 queues for streams adds about 17 ms to starting and ending, and 2 keep the bus as busy. This
+ * runs before main(), as setenv is not safe once there are threads. */
+static __attribute__((constructor)) void use_few_queues(void) {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+}
+
 static bool driver_missing_or_old(Error *error) {
     int version = 0;
     if (cudaDriverGetVersion(&version) || !version) return FAIL(error, "no NVIDIA driver is installed");
