@@ -19,7 +19,7 @@ load formats
     reads_as masked.bmp masked.bmp 1%
 }
 
-# bmp HEADER WIDTH HEIGHT BITS METHOD EXTRA ROWS: EXTRA, in hexadecimal like ROWS, lies after the first 40 bytes of the header.
+# bmp HEADER WIDTH HEIGHT BITS METHOD EXTRA ROWS: the last two are hexadecimal; EXTRA follows the header's 40th byte.
 bmp() {
     perl -e 'my ($header, $width, $height, $bits, $method, $extra, $rows) = @ARGV;
         print pack("a2x8VVl<l<vvVx20H*H*", "BM", 54 + length($extra) / 2, $header, $width, $height, 1, $bits, $method,

@@ -18,7 +18,7 @@ alike() {
     local differing
     [[ $(identify -quiet -format '%wx%h ' "$1") == "$(identify -quiet -format '%wx%h ' "$2")" ]] || return
     differing=$(compare -quiet -channel RGBA -metric AE -fuzz "${3:-0}" "$1" "$2" null: 2>&1) || true
-    [[ $differing == 0 ]] || { echo "$1 and $2 differ: $differing" >&2 && return 1; }
+    [[ ${differing%% *} == 0 ]] || { echo "$1 and $2 differ: $differing" >&2 && return 1; }
 }
 
 # reads_as FILE EXPECTED [FUZZ]

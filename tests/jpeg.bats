@@ -42,7 +42,7 @@ insert() {
     picture -colorspace CMYK -quality 100 ycck.jpg
     [ "$(tag ycck.jpg ColorTransform)" = 2 ]
     as_djpeg ycck.jpg
-    # Without the marker the four components are inks as they stand, so a flat file of known components has a known colour.
+    # Without the marker the components are inks as they stand: here Y 127, neutral chroma, and black 255 - 55.
     convert -size 8x8 'xc:cmyk(127,127,127,55)' -quality 100 flat.jpg
     poke flat.jpg "$(offset_of flat.jpg Adobe)" Other
     [[ $(samples flat.jpg) == 'P3 8 8 255 28 27 27 28 27 27 '* ]]
@@ -57,9 +57,11 @@ insert() {
         gpuimg convert -f --compression small "$file" -o small.jpg
         cmp <(djpeg small.jpg) <(djpeg fast.jpg)
         (($(stat -c %s small.jpg) < $(stat -c %s fast.jpg)))
-        gpuimg convert --quality 20 --format jpg "$file" -o - | djpeg | cmp - <(cjpeg -baseline -quality 20 "$file" | djpeg)
+        gpuimg convert --quality 20 --format jpg "$file" -o - | djpeg |
+            cmp - <(cjpeg -baseline -quality 20 "$file" | djpeg)
     done
-    gpuimg convert --quality 98 --format jpg colour.ppm -o - | djpeg | cmp - <(cjpeg -quality 98 -sample 1x1 colour.ppm | djpeg)
+    gpuimg convert --quality 98 --format jpg colour.ppm -o - | djpeg |
+        cmp - <(cjpeg -quality 98 -sample 1x1 colour.ppm | djpeg)
 }
 
 @test "a page too large for JPEG is refused" {

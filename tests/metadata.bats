@@ -6,8 +6,8 @@ load formats
 # profile SPACE BYTES: an ICC profile with no tags, for 'RGB ', GRAY or CMYK.
 profile() {
     perl -e 'my ($space, $size) = @ARGV; srand 1;
-        print pack("Nx4Na4a4a4x12a4x28NNNx52", $size, 0x02100000, "mntr", $space, "XYZ ", "acsp", 0xF6D6, 0x10000, 0xD32D),
-            map { chr rand 256 } 133 .. $size' "$@"
+        print pack("Nx4Na4a4a4x12a4x28NNNx52", $size, 0x02100000, "mntr", $space, "XYZ ", "acsp",
+            0xF6D6, 0x10000, 0xD32D), map { chr rand 256 } 133 .. $size' "$@"
 }
 
 @test "all eight orientations are applied, and the tag reset, in JPEG, PNG and TIFF" {
@@ -42,7 +42,8 @@ profile() {
     set_tags -Orientation#=6 -EXIF:XResolution=100 -EXIF:YResolution=200 -EXIF:ResolutionUnit=inches \
         -ExifImageWidth=77 -ExifImageHeight=53 -XMP:ExifImageWidth=77 in.jpg
     gpuimg resize --scale 2 in.jpg -o out.jpg
-    [ "$(tag out.jpg {JFIF,EXIF}:{X,Y}Resolution EXIF:ExifImage{Width,Height} XMP:ExifImageWidth)" = '400 200 400 200 106 154' ]
+    [ "$(tag out.jpg {JFIF,EXIF}:{X,Y}Resolution)" = '400 200 400 200' ]
+    [ "$(tag out.jpg EXIF:ExifImage{Width,Height} XMP:ExifImageWidth)" = '106 154' ]
 }
 
 @test "resolution passes from each format to each" {

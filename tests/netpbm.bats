@@ -32,11 +32,10 @@ load formats
     done
 }
 
-@test "each extension gives its own form, or the next that holds the pixels" {
+@test "each extension gives its own form, and PNM the one that holds the pixels" {
     picture colour.ppm
     ppmtopgm colour.ppm >gray.pgm
     gpuimg convert --format ppm gray.pgm -o - | cmp - <(ppmtoppm <gray.pgm)
-    gpuimg convert --format pgm colour.ppm -o - | cmp - colour.ppm
     gpuimg convert --format pam colour.ppm -o - | cmp - <(pamtopam <colour.ppm)
     pamstack -quiet -tupletype RGB_ALPHA colour.ppm gray.pgm >clear.pam
     gpuimg convert --format pnm clear.pam -o - | cmp - clear.pam

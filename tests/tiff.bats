@@ -61,7 +61,8 @@ in_every_layout() {
     printf '\x20\x40\x80\x80\x00\x00\x00\x00' >raw
     convert -size 2x1 -depth 8 rgba:raw straight.tif
     perl -0777 -pe 's/\x52\x01\x03\0\x01\0\0\0\K\x02/\x01/' straight.tif >associated.tif
-    [ "$(gpuimg convert --format pam associated.tif -o - | tail -c 8 | od -An -tu1 | xargs)" = '64 128 255 128 0 0 0 0' ]
+    gpuimg convert associated.tif -o out.pam
+    [ "$(tail -c 8 out.pam | od -An -tu1 | xargs)" = '64 128 255 128 0 0 0 0' ]
     for depth in 8 16; do
         picture -colorspace CMYK -depth "$depth" cmyk.tif
         convert cmyk.tif -colorspace sRGB light.ppm
@@ -186,8 +187,11 @@ imagej_stack() {
 
 @test "Group 4 has the right word for every run length, and takes any width" {
     perl -e 'print "P4 11000 5600\n";
-        print pack("B11000", "0" x $_ . "1" x $_), pack("B11000", "") for 0 .. 2699, map { 5000 + 5 * $_ } 1 .. 100' >runs.pbm
-    for width in 1 2 63 64 65 129; do pgmnoise -randomseed 1 "$width" 200 | pgmtopbm -threshold >"noise-$width.pbm"; done
+        print pack("B11000", "0" x $_ . "1" x $_), pack("B11000", "")
+            for 0 .. 2699, map { 5000 + 5 * $_ } 1 .. 100' >runs.pbm
+    for width in 1 2 63 64 65 129; do
+        pgmnoise -randomseed 1 "$width" 200 | pgmtopbm -threshold >"noise-$width.pbm"
+    done
     for file in *.pbm; do
         gpuimg convert -f "$file" -o out.tif
         tifftopnm -quiet -byrow out.tif | cmp - <(pnmtopnm "$file")

@@ -6,10 +6,10 @@
 #include "codec/upright.h"
 
 static ReaderOpen *const OPENERS[FORMAT_COUNT] = {
-    [FORMAT_TIFF] = tiff_reader_open,  [FORMAT_BMP] = bitmap_reader_open, [FORMAT_TGA] = bitmap_reader_open,
-    [FORMAT_GIF] = bitmap_reader_open, [FORMAT_PNG] = png_reader_open,    [FORMAT_JPEG] = jpeg_reader_open,
+    [FORMAT_PNG] = png_reader_open,    [FORMAT_JPEG] = jpeg_reader_open,  [FORMAT_TIFF] = tiff_reader_open,
     [FORMAT_PBM] = netpbm_reader_open, [FORMAT_PGM] = netpbm_reader_open, [FORMAT_PPM] = netpbm_reader_open,
-    [FORMAT_PAM] = netpbm_reader_open,
+    [FORMAT_PAM] = netpbm_reader_open, [FORMAT_BMP] = bitmap_reader_open, [FORMAT_TGA] = bitmap_reader_open,
+    [FORMAT_GIF] = bitmap_reader_open,
 };
 
 bool reader_check_size(int64_t width, int64_t height, const ReadOptions *options, Error *error) {

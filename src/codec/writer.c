@@ -8,11 +8,11 @@ static const struct {
     WriterCreate *create;
     int64_t longest_side;
 } WRITERS[FORMAT_COUNT] = {
-    [FORMAT_TIFF] = {tiff_writer_create, MAX_SIDE},  [FORMAT_BMP] = {bitmap_writer_create, MAX_SIDE},
-    [FORMAT_TGA] = {bitmap_writer_create, 65535},    [FORMAT_PNG] = {png_writer_create, MAX_SIDE},
-    [FORMAT_JPEG] = {jpeg_writer_create, 65500},     [FORMAT_PBM] = {netpbm_writer_create, MAX_SIDE},
+    [FORMAT_PNG] = {png_writer_create, MAX_SIDE},    [FORMAT_JPEG] = {jpeg_writer_create, 65500},
+    [FORMAT_TIFF] = {tiff_writer_create, MAX_SIDE},  [FORMAT_PBM] = {netpbm_writer_create, MAX_SIDE},
     [FORMAT_PGM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PPM] = {netpbm_writer_create, MAX_SIDE},
     [FORMAT_PNM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PAM] = {netpbm_writer_create, MAX_SIDE},
+    [FORMAT_BMP] = {bitmap_writer_create, MAX_SIDE}, [FORMAT_TGA] = {bitmap_writer_create, 65535},
 };
 
 Writer *writer_open(Output *output, Format format, const WriteOptions *options, Error *error) {

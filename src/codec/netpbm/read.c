@@ -57,7 +57,7 @@ static bool read_raw(NetpbmReader *self, const Band *band, Error *error) {
 static bool goes_through_stb(const NetpbmReader *self) {
     const Shape *shape = &self->header.shape;
     return self->options.reference && (self->header.form == 5 || self->header.form == 6) && shape->maxval == 255 &&
-           max64(shape->width, shape->height) <= 1 << 24 && image_bytes(shape) <= 1 << 30;
+           image_bytes(shape) < 1 << 30;
 }
 
 /* It is handed one whole frame under a plain header, as it knows neither streams nor CRLF. */

@@ -1,4 +1,5 @@
-/* Decodes a strip a piece at a time, where libtiff would hold all of it. */
+/* Decodes plain, PackBits, LZW and Deflate strips a piece at a time. libtiff would hold all of a strip, and some files
+ * have only one. */
 #pragma once
 
 #include "codec/tiff/library.h"
