@@ -67,6 +67,8 @@ static void try_file(Bytes file) {
                            &error))
             CHECK(pictures_equal(&ours, &reference), "stb_image differs");
         expect_round_trip(&ours, file, &random);
+    } else if (ours.pixels) {
+        CHECK(!oracle_decode(file, true, &theirs), "libpng finds no fault, but: %s", error.text);
     }
     free(ours.pixels), free(theirs.pixels), free(reference.pixels);
 }
