@@ -80,7 +80,7 @@ tag() {
 
 @test "bands that threads compress make one standard stream, at every depth" {
     photo rgb.png -quality 15
-    photo deep.png -quality 15 -depth 16 -define png:color-type=6
+    photo png64:deep.png -quality 15 -depth 16
     page | pamscale 3 | pnmtopng >bilevel.png
     gpuimg convert -j 4 rgb.png deep.png bilevel.png -o out/
     run -0 pngcheck out/*.png
@@ -108,7 +108,7 @@ tag() {
 @test "repeats are found: a tiled picture takes a fraction of the room" {
     photo tile.ppm -crop 64x4+0+0
     pnmtile 1024 1024 tile.ppm | gpuimg convert - -o tiled.png
-    (($(size tiled.png) < 1024 * 1024 * 3 / 8))
+    (($(size tiled.png) < 1024 * 1024 * 3 / 50))
 }
 
 @test "a tall image streams through in little memory" {
