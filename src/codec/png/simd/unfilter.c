@@ -129,8 +129,8 @@ INLINE void run_wave(const Wave *wave, size_t reach, int step) {
 }
 
 /* Returns how many rows it undid. */
-static int64_t undo_rows(const Strip *strip, int64_t top) {
-    int step = strip->step, slot = png_slot_bytes(step), places = (int)sizeof(Vector) / slot;
+INLINE int undo_wave(const Strip *strip, int64_t top, int step) {
+    int slot = png_slot_bytes(step), places = (int)sizeof(Vector) / slot;
     int rows = (int)min64(places, strip->rows - top);
     Wave wave = {.above = plain_row(strip, top - 1)};
     for (int i = 0; i < places; i++) {
@@ -141,16 +141,19 @@ static int64_t undo_rows(const Strip *strip, int64_t top) {
         wave.plain[i] = plain_row(strip, top + (i < rows ? i : rows)) - row * step;
         for (int j = 0; j < slot; j++) wave.filters.bytes[i * slot + j] = stored[0];
     }
-    size_t reach = strip->bytes + (size_t)((rows - 1) * step);
-    switch (step) {
-    case 1: run_wave(&wave, reach, 1); break;
-    case 2: run_wave(&wave, reach, 2); break;
-    case 3: run_wave(&wave, reach, 3); break;
-    case 4: run_wave(&wave, reach, 4); break;
-    case 6: run_wave(&wave, reach, 6); break;
-    default: run_wave(&wave, reach, 8);
-    }
+    run_wave(&wave, strip->bytes + (size_t)((rows - 1) * step), step);
     return rows;
+}
+
+static int undo_rows(const Strip *strip, int64_t top) {
+    switch (strip->step) {
+    case 1: return undo_wave(strip, top, 1);
+    case 2: return undo_wave(strip, top, 2);
+    case 3: return undo_wave(strip, top, 3);
+    case 4: return undo_wave(strip, top, 4);
+    case 6: return undo_wave(strip, top, 6);
+    default: return undo_wave(strip, top, 8);
+    }
 }
 
 #endif
