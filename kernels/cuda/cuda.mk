@@ -6,7 +6,7 @@ KNOWN_ARCHS = $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),$(CUD
 GENCODE = $(foreach arch,$(KNOWN_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(firstword $(CUDA_ARCHS)),code=compute_$(firstword $(CUDA_ARCHS))
 NVCCFLAGS ?= -O3
-CUDA_COMPILE = $(NVCC) -std=c++17 $(INCLUDES) $(NVCCFLAGS) $(GENCODE) -fmad=false -MMD -MP \
+CUDA_COMPILE = $(NVCC) -std=c++17 $(INCLUDES) $(NVCCFLAGS) $(GENCODE) -fmad=false -Xfatbin -compress-all -MMD -MP \
 	$(addprefix -Xcompiler ,$(WARNINGS) -fno-exceptions -fno-threadsafe-statics) $(if $(WERROR),-Werror all-warnings)
 
 INCLUDES += $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_HOME)/include)) -DGPUIMG_NVTX

@@ -28,12 +28,14 @@ template <class Value, class At> DEVICE Value core_ends(int radius, int count, V
     return rest;
 }
 
-/* A thread makes 16 bytes of RUN rows of one plane. Its rows, and those of its windows, are row_step apart. */
+/* A thread makes 16 bytes of RUN rows of one plane. Its rows, and those of its windows, are row_step apart; the thread
+ * below it makes the next RUN, and reads mostly the same. */
 template <class T> static __global__ __launch_bounds__(BLOCK_THREADS) void down_kernel(const Pass *table) {
     const Pass &pass = table[blockIdx.z];
     int plane = blockIdx.x & (pass.planes.count - 1), step = pass.planes.row_step, radius = pass.task.stage.radius;
-    int byte = ((blockIdx.x >> (pass.planes.count - 1)) * blockDim.x + threadIdx.x) * 16, strip = strip_index(pass);
-    int top = (int)pass.task.out.rows.top + strip / step * step * RUN + strip % step,
+    int byte = ((blockIdx.x >> (pass.planes.count - 1)) * blockDim.x + threadIdx.x) * 16,
+        block = pass.first_block_y + blockIdx.y;
+    int top = (int)pass.task.out.rows.top + (block / step * blockDim.y + threadIdx.y) * RUN * step + block % step,
         bottom = (int)pass.task.out.rows.bottom;
     if (top >= bottom || (unsigned)byte >= row_bytes(&pass.task.stage.in)) return;
     Source source(pass.task.in, pass.task.stage.in, byte);
@@ -142,7 +144,7 @@ static void add_down(StagePlan *plan, StageTask *task, size_t *gap, Rows rows, i
     Kernel kernel = by_depth(shape, [](auto sample) -> Kernel { return down_kernel<decltype(sample)>; });
     PlannedPass *planned = add_lone_pass(plan, down, kernel, stride / 16, RUN);
     planned->blocks_x *= planes;
-    planned->blocks_y = (int)divide_up(divide_up(row_count(rows), RUN * step) * step, planned->kernel.threads_y);
+    planned->blocks_y = (int)divide_up(row_count(rows), RUN * step * planned->kernel.threads_y) * step;
     uint32_t flip = is_first ? ~0u : 0;
     planned->pass.planes = {*gap, plane_bytes, planes, step, {task->stage.kind == STAGE_MAX ? flip : 0, flip}};
     task->in = down.out;

@@ -8,8 +8,8 @@
 template <class L, int N> DEVICE void filter_inputs(const uint32_t (&samples)[N], float (&values)[N]) {
     UNROLL
     for (int i = 0; i < N; i++) {
-        int alpha = i / L::CHANNELS * L::CHANNELS + L::COLOURS;
-        values[i] = L::ALPHA && i != alpha ? premultiply(samples[i], samples[alpha % N]) : (float)samples[i];
+        int alpha = alpha_index<L>(i);
+        values[i] = i == alpha ? (float)samples[i] : premultiply(samples[i], samples[alpha]);
     }
 }
 
@@ -21,13 +21,12 @@ DEVICE uint32_t to_sample(float sum, float maxval) {
 /* One pixel's samples from its filtered sums, as by filter_colour(). The divisions are the GPU's own steps to a
  * correctly rounded quotient, but share the reciprocal, and leave out the care for exponents that cannot matter here.
  */
-template <class L> DEVICE void filtered_pixel(const float *sums, float maxval, uint32_t *samples) {
-    float weight = sums[L::CHANNELS - 1], inverse = 0;
-    samples[L::CHANNELS - 1] = to_sample(weight, maxval);
-    if (L::ALPHA && samples[L::CHANNELS - 1]) {
-        inverse = __fdividef(1, weight);
-        inverse = fmaf(inverse, fmaf(-weight, inverse, 1), inverse);
-    }
+template <class L>
+DEVICE void filtered_pixel(const float *sums, float maxval, uint32_t *samples, float alpha_scale = 1) {
+    float weight = sums[L::CHANNELS - 1], inverse = __fdividef(1, weight);
+    samples[L::CHANNELS - 1] = to_sample(weight * alpha_scale, maxval);
+    inverse = fmaf(inverse, fmaf(-weight, inverse, 1), inverse);
+    if (!samples[L::CHANNELS - 1]) inverse = 0;
     UNROLL
     for (int c = 0; c < L::CHANNELS - 1; c++) {
         float rough = sums[c] * inverse;
@@ -35,13 +34,14 @@ template <class L> DEVICE void filtered_pixel(const float *sums, float maxval, u
     }
 }
 
-/* A Gaussian's way in and out, with short cuts for opaque images.
+/* A Gaussian's way in and out, with short cuts where the inputs are whole numbers under 2^16.
  *
- * A sample's bits are a denormal float, 2^-149 times its value, so they need no conversion. Taps scaled by 2^126 bring
- * the sums back among the normal floats, where powers of two change no rounding. The taps are positive and add up to 1
- * so nearly that no byte needs clamping; and adding 2^23 leaves a float's whole part in its low bits. */
+ * Such a number's bits are a denormal float, 2^-149 times its value, so they need no conversion. Taps scaled by 2^126
+ * bring the sums back among the normal floats, where powers of two change no rounding. The taps are positive and add up
+ * to 1 so nearly that no byte needs clamping; and adding 2^23 leaves a float's whole part in its low bits. */
 template <class L> struct Gaussian {
-    static constexpr float TAP_SCALE = L::ALPHA ? 1 : 0x1p126f, SUM_SCALE = 0x1p-103f;
+    static constexpr bool SCALED = !L::ALPHA || sizeof(typename L::Sample) == 1;
+    static constexpr float TAP_SCALE = SCALED ? 0x1p126f : 1, SUM_SCALE = SCALED ? 0x1p-103f : 1;
 
     static void set_taps(PlannedPass *planned, int radius) {
         const Stage &stage = planned->pass.task.stage;
@@ -50,8 +50,11 @@ template <class L> struct Gaussian {
 
     template <int N> DEVICE void inputs(const uint32_t (&samples)[N], float (&values)[N]) {
         UNROLL
-        for (int i = 0; i < N; i++) values[i] = __uint_as_float(samples[i]);
-        if (L::ALPHA) filter_inputs<L>(samples, values);
+        for (int i = 0; i < N; i++) {
+            int alpha = alpha_index<L>(i);
+            values[i] = __uint_as_float(i == alpha ? samples[i] : samples[i] * samples[alpha]);
+        }
+        if (!SCALED) filter_inputs<L>(samples, values);
     }
 
     template <int N> DEVICE auto outputs(const float (&sums)[N], float maxval) {
@@ -59,7 +62,7 @@ template <class L> struct Gaussian {
         UNROLL
         for (int i = 0; i < N; i += L::ALPHA ? L::CHANNELS : 1) {
             if constexpr (L::ALPHA)
-                filtered_pixel<L>(&sums[i], maxval, &samples[i]);
+                filtered_pixel<L>(&sums[i], maxval, &samples[i], SUM_SCALE);
             else if constexpr (sizeof(typename L::Sample) > 1)
                 samples[i] = to_sample(sums[i] * SUM_SCALE, maxval);
             else

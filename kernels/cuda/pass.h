@@ -29,7 +29,7 @@ typedef struct {
     int strip;         /* the rows that a thread makes */
     int first_block_y; /* added to blockIdx.y, for an image with more strips than a grid can have */
     int tile;          /* how far across one block is from the next, where threads share a row */
-    int ahead;
+
     union {
         struct {
             uint8_t *data;

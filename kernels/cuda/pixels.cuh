@@ -13,6 +13,11 @@ template <class T, int C> struct Layout {
     static constexpr bool ALPHA = C % 2 == 0;
 };
 
+/* The sample that weighs sample `index` of whole pixels, or `index` itself if none does. */
+template <class L> DEVICE int alpha_index(int index) {
+    return L::ALPHA ? index / L::CHANNELS * L::CHANNELS + L::COLOURS : index;
+}
+
 /* Bytes of a row, as they lie in memory. */
 template <int BYTES> struct Words {
     static constexpr int COUNT = BYTES / 4;
@@ -188,21 +193,25 @@ struct Target : Cursor {
     }
 
     template <int BYTES> METHOD void store(int y, Words<BYTES> words) const {
-        constexpr int UNIT = Words<BYTES>::UNIT;
         if (finish.threshold | finish.flip) {
             UNROLL
             for (uint32_t &word : words.at) word = finished(word);
         }
+        store_at(row(y), words, room);
+    }
+
+    template <int BYTES> DEVICE void store_at(uint8_t *to, const Words<BYTES> &words, int room = BYTES) {
+        constexpr int UNIT = Words<BYTES>::UNIT;
         UNROLL
         for (int offset = 0; offset < BYTES; offset += UNIT) {
             const uint32_t *from = &words.at[offset / 4];
             if (offset && offset >= room) continue;
             if constexpr (UNIT == 16)
-                *(uint4 *)(row(y) + offset) = make_uint4(from[0], from[1], from[2], from[3]);
+                *(uint4 *)(to + offset) = make_uint4(from[0], from[1], from[2], from[3]);
             else if constexpr (UNIT == 8)
-                *(uint2 *)(row(y) + offset) = make_uint2(from[0], from[1]);
+                *(uint2 *)(to + offset) = make_uint2(from[0], from[1]);
             else
-                *(uint32_t *)(row(y) + offset) = from[0];
+                *(uint32_t *)(to + offset) = from[0];
         }
     }
 

@@ -52,7 +52,7 @@ PlannedPass *add_pass(StagePlan *plan, const StageTask &task, Kernel kernel, dim
     planned->blocks_y = (int)divide_up(row_count(task.out.rows), (int64_t)strip * block.y);
     planned->pass.task = task;
     planned->pass.strip = strip;
-    planned->pass.ahead = TUNE("AHEAD", 4);
+
     return planned;
 }
 
@@ -64,6 +64,7 @@ PlannedPass *add_lone_pass(StagePlan *plan, const StageTask &task, Kernel kernel
 PlannedPass *add_row_pass(StagePlan *plan, const StageTask &task, Kernel kernel, int64_t columns, int strip, int halo,
                           int max_threads, int shared_per_thread) {
     auto blocks = [=](int threads) { return divide_up(columns, threads - 2 * halo); };
+    /* The fewest threads in all; at a tie smaller blocks, which wait less at barriers. */
     int best = max_threads;
     for (int threads = best / 2; threads >= 2 * WARP && threads > 2 * halo; threads /= 2)
         if (blocks(threads) * threads <= blocks(best) * best) best = threads;

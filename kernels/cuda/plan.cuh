@@ -2,11 +2,6 @@
 #pragma once
 
 #include "kernels/cuda/pixels.cuh"
-#include <stdlib.h>
-static inline int TUNE(const char *name, int value) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : value;
-}
 
 using Kernel = void (*)(const Pass *table);
 

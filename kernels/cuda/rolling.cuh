@@ -115,9 +115,9 @@ template <class Window> static __global__ __launch_bounds__(BLOCK_THREADS) void 
     }
 }
 
-/* A strip reads a whole number of periods. */
+/* A strip reads a whole number of periods, and about one row in nine again. Longer ones leave a longer tail. */
 template <class Window> static void plan_rolling(StagePlan *plan, const StageTask &task) {
     constexpr int HALO = 2 * Window::Row::RADIUS;
-    int strip = (int)round_up(TUNE("STRIP", 8) * HALO + HALO, Window::PERIOD) - HALO;
+    int strip = (int)round_up(9 * HALO, Window::PERIOD) - HALO;
     add_lone_pass(plan, task, rolling_kernel<Window>, divide_up(row_bytes(&task.stage.in), SPAN_BYTES), strip);
 }

@@ -16,19 +16,17 @@ static __global__ __launch_bounds__(BLOCK_THREADS) void shrink_kernel(const Pass
     Target target(pass, thread_column() * BYTES);
     int rows = pass.ratio.from_y;
     Divisor<uint32_t> area(rows * FACTOR);
-#pragma unroll 1
-    for (int y = strip.top; y < strip.bottom; y++) {
-        uint32_t sums[SAMPLES] = {}, means[SAMPLES];
+
+    uint32_t sums[SAMPLES] = {}, means[SAMPLES];
 #pragma unroll FACTOR
-        for (int row = 0; row < rows; row++) {
-            auto words = source.load<BYTES * FACTOR>(y * rows + row);
-            UNROLL
-            for (int i = 0; i < SAMPLES * FACTOR; i++) add_sample<L, 1>(sums[i / (C * FACTOR) * C + i % C], words, i);
-        }
+    for (int row = 0; row < rows; row++) {
+        auto words = source.load<BYTES * FACTOR>(strip.top * rows + row);
         UNROLL
-        for (int i = 0; i < SAMPLES; i += C) pixel_means<L>(&sums[i], area, &means[i]);
-        target.store(y, pack<typename L::Sample>(means));
+        for (int i = 0; i < SAMPLES * FACTOR; i++) add_sample<L, 1>(sums[i / (C * FACTOR) * C + i % C], words, i);
     }
+    UNROLL
+    for (int i = 0; i < SAMPLES; i += C) pixel_means<L>(&sums[i], area, &means[i]);
+    target.store(strip.top, pack<typename L::Sample>(means));
 }
 
 bool shrink_suits(const Stage &stage) {
@@ -42,6 +40,6 @@ void plan_shrink(StagePlan *plan, const StageTask &task) {
     by_layout(in, [&](auto layout) {
         using L = decltype(layout);
         Kernel kernel = in.width == 2 * out.width ? shrink_kernel<L, 2> : shrink_kernel<L, 4>;
-        return add_lone_pass(plan, task, kernel, divide_up(out.width, PIXELS<L>), TUNE("STRIP", 2));
+        return add_lone_pass(plan, task, kernel, divide_up(out.width, PIXELS<L>), 1);
     })->pass.ratio.from_y = (uint32_t)(in.height / out.height);
 }

@@ -2,7 +2,7 @@
  * its own from the lanes around it; the outer lanes of a warp only serve the others. */
 #include "kernels/cuda/filter.cuh"
 
-constexpr int SAMPLES = 8;
+constexpr int SAMPLES = 8, STRIP = 96;
 
 template <class L, int R> constexpr int HALO_LANES = (R * L::CHANNELS + SAMPLES - 1) / SAMPLES;
 
@@ -22,8 +22,8 @@ template <class L> struct LaneReader {
         phase = (first % C + C) % C;
     }
 
-    template <bool NEAR_EDGE> METHOD void unpack(Words<BYTES> words, int y, uint32_t (&samples)[SAMPLES]) const {
-        if (NEAR_EDGE && valid < BYTES) {
+    template <bool INSIDE> METHOD void unpack(Words<BYTES> words, int y, uint32_t (&samples)[SAMPLES]) const {
+        if (!INSIDE && valid < BYTES) {
             UNROLL
             for (int i = 0; i < SAMPLES; i++)
                 samples[i] = i < C ? __ldg((const T *)source.row(y) + edge + (phase + i) % C) : samples[i - C];
@@ -67,7 +67,7 @@ DEVICE void filter_across(const float *taps, const float (&own)[SAMPLES], float 
     }
 }
 
-template <class L, int R, bool NEAR_EDGE>
+template <class L, int R, bool PLAIN>
 DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int left) {
     constexpr int TAPS = 2 * R + 1, HALO = HALO_LANES<L, R>, BYTES = LaneReader<L>::BYTES;
     int own = (int)threadIdx.x - HALO, first = left + own * SAMPLES;
@@ -76,30 +76,35 @@ DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int l
     bool makes_output = own >= 0 && own < WARP - 2 * HALO && reader.valid > 0;
     Target target(pass, makes_output ? first * sizeof(typename L::Sample) : 0);
     float partial[TAPS][SAMPLES] = {}, maxval = (float)pass.task.stage.in.maxval;
-    const uint8_t *from = reader.source.row(strip.top - R);
+    const uint8_t *from = reader.source.row(strip.top - R), *ahead = reader.source.row(strip.top - R + ROWS_AHEAD);
+    uint8_t *to = target.row(strip.top);
     auto next = Source::load_at<BYTES>(from);
     auto take_row = [&](int y) {
         uint32_t samples[SAMPLES];
         float row[SAMPLES];
-        reader.template unpack<NEAR_EDGE>(next, y, samples);
-        from = NEAR_EDGE ? reader.source.row(y + 1) : from + reader.source.stride;
+        reader.template unpack<PLAIN>(next, y, samples);
+        from = PLAIN ? from + reader.source.stride : reader.source.row(y + 1);
+        ahead = PLAIN ? ahead + reader.source.stride : reader.source.row(y + 1 + ROWS_AHEAD);
         next = Source::load_at<BYTES>(from);
-        prefetch(NEAR_EDGE ? reader.source.row(y + 1 + ROWS_AHEAD) : from + ROWS_AHEAD * (size_t)reader.source.stride);
+        prefetch(ahead);
         Gaussian<L>::inputs(samples, row);
         filter_down(taps, row, partial);
     };
 #pragma unroll 1
     for (int y = strip.top - R; y < strip.top + R; y++) take_row(y);
-#pragma unroll(NEAR_EDGE || R > 3 ? 1 : 2)
+#pragma unroll(PLAIN ? 2 : 1)
     for (int y = strip.top; y < strip.bottom; y++) {
         float sums[SAMPLES];
         take_row(y + R);
         filter_across<L::CHANNELS, TAPS>(taps, partial[TAPS - 1], sums);
-        if (makes_output) target.store(y, Gaussian<L>::outputs(sums, maxval));
+        auto words = Gaussian<L>::outputs(sums, maxval);
+        if (makes_output && !PLAIN) target.store(y, words);
+        if (makes_output && PLAIN) Target::store_at(to, words);
+        to += target.stride;
     }
 }
 
-/* A block is one warp. Most are far from the edges, and get a loop without the care for those. */
+/* A block is one warp. Most are far from the edges and have no finish, and get a plain loop that cares for neither. */
 template <class L, int R>
 static __global__ __launch_bounds__(WARP,
                                     R > 3 ? 12 : 20) void small_gauss_kernel(const Pass *table,
@@ -110,17 +115,17 @@ static __global__ __launch_bounds__(WARP,
         samples = (int)pass.task.stage.in.width * L::CHANNELS;
     if (strip.empty() || left >= samples) return;
     Rows held = pass.task.in.rows;
-    if (left && left + WARP * SAMPLES <= samples && strip.top - R >= held.top &&
-        strip.bottom + R + ROWS_AHEAD < held.bottom)
-        filter_strip<L, R, false>(pass, taps.at, strip, left);
-    else
+    bool inside = left && left + WARP * SAMPLES <= samples && strip.top - R >= held.top &&
+                  strip.bottom + R + ROWS_AHEAD < held.bottom;
+    if (inside && !pass.finish.threshold && !pass.finish.flip)
         filter_strip<L, R, true>(pass, taps.at, strip, left);
+    else
+        filter_strip<L, R, false>(pass, taps.at, strip, left);
 }
 
 template <class L, int R> static void add(StagePlan *plan, const StageTask &task) {
     int64_t blocks = divide_up(task.stage.in.width * L::CHANNELS, (WARP - 2 * HALO_LANES<L, R>)*SAMPLES);
-    Gaussian<L>::set_taps(add_pass(plan, task, as_kernel(small_gauss_kernel<L, R>), WARP, blocks, TUNE("STRIP", 96)),
-                          R);
+    Gaussian<L>::set_taps(add_pass(plan, task, as_kernel(small_gauss_kernel<L, R>), WARP, blocks, STRIP), R);
 }
 
 bool small_gauss_suits(const Stage &stage) {

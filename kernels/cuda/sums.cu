@@ -215,7 +215,7 @@ static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS,
  * worth of rows once, and the strips add up those. */
 template <class L, class Sum, StageKind KIND> static void add(StagePlan *plan, const StageTask &task) {
     using Sums = Columns<L, Sum, KIND>;
-    const int STRIP = TUNE("STRIP", 64);
+    constexpr int STRIP = 64;
     int reach = 2 * task.stage.radius, count = reach >= 2 * STRIP ? reach / STRIP : 0;
     int strip = count ? reach / count : STRIP;
     auto add_for = [&](const StageTask &part) {

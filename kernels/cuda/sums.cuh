@@ -43,9 +43,9 @@ template <class L, class Sum> DEVICE void pixel_means(const Sum *sums, const Div
 /* Sample `index` of whole pixels, weighted by its alpha. */
 template <class L, int BYTES> DEVICE uint32_t weighted_sample(const Words<BYTES> &words, int index) {
     using T = typename L::Sample;
-    int alpha = index / L::CHANNELS * L::CHANNELS + L::COLOURS;
+    int alpha = alpha_index<L>(index);
     uint32_t sample = words.template sample<T>(index);
-    return L::ALPHA && index != alpha ? sample * words.template sample<T>(alpha) : sample;
+    return index != alpha ? sample * words.template sample<T>(alpha) : sample;
 }
 
 /* Adds SIGN times that sample to a sum. A dot product picks it out and adds it in one instruction. */
