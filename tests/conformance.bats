@@ -31,6 +31,10 @@ load common
     unit conformance chains
 }
 
+@test "cpu: the largest windows, and those where the method changes, match the reference" {
+    unit conformance limits
+}
+
 @test "cpu: a single long row or column matches the reference" {
     PIXELS=200000 unit conformance long
     unit conformance long box area
