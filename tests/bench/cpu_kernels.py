@@ -85,9 +85,9 @@ OTHERS = [
 ]
 
 
-def sobel(image: Image, out: Image, spare: list[Image]) -> None:
-    gx, gy = (cv2.Sobel(image, cv2.CV_32F, 1 - i, i, spare[i], borderType=EDGE) for i in range(2))
-    spare[:] = gx, gy
+def sobel(image: Image, out: Image, gx: Image, gy: Image) -> None:
+    cv2.Sobel(image, cv2.CV_32F, 1, 0, gx, borderType=EDGE)
+    cv2.Sobel(image, cv2.CV_32F, 0, 1, gy, borderType=EDGE)
     cv2.convertScaleAbs(cv2.magnitude(gx, gy, gx), out)
 
 
@@ -95,7 +95,6 @@ def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | 
     """OpenCV's nearest equivalent, if it has one."""
     size, top, shrunk = int(case.parameter), case.maxval, out.shape[1::-1]
     square, taps = np.ones((size, size), np.uint8), (2 * math.ceil(3 * case.parameter) + 1,) * 2
-    spare: list[Image] = [None, None]
     calls: dict[str, Callable[[], object]] = {
         "threshold": lambda: cv2.threshold(image, top // 2, 255, cv2.THRESH_BINARY, out),
         "box": lambda: cv2.blur(image, (size, size), out, borderType=EDGE),
@@ -103,7 +102,6 @@ def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | 
         "min": lambda: cv2.erode(image, square, out, borderType=EDGE),
         "range": lambda: cv2.morphologyEx(image, cv2.MORPH_GRADIENT, square, out, borderType=EDGE),
         "gauss": lambda: cv2.GaussianBlur(image, taps, case.parameter, out, borderType=EDGE),
-        "sobel": lambda: sobel(image, out, spare),
         "area": lambda: cv2.resize(image, shrunk, out, interpolation=cv2.INTER_AREA),
         "resample": lambda: cv2.resize(image, shrunk, out, interpolation=cv2.INTER_LANCZOS4),
         "invert": lambda: cv2.bitwise_not(image, out),
@@ -111,6 +109,8 @@ def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | 
         "divide": lambda: cv2.divide(image, cv2.bitwise_not(image, out), out, top),
         "histogram": lambda: cv2.calcHist([image], [0], None, [top + 1], [0, top + 1]),
     }
+    if case.kind == "sobel":
+        return partial(sobel, image, out, *np.ones((2, *image.shape), np.float32))
     if case.channels == 3:
         calls["gray"] = lambda: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY, out)
     if top == 255 or size <= 5:
@@ -206,7 +206,9 @@ def main() -> None:
         cells = [str(case), f"{copy * 1e3:.4g}"]
         for threads, ours in times.items():
             theirs = bench.opencv(case, threads)
-            cells += comparison(ours[index], theirs, max((theirs or 0) / 2, 1.3 * copy) if threads == 1 else theirs or 0)
+            cells += comparison(
+                ours[index], theirs, max((theirs or 0) / 2, 1.3 * copy) if threads == 1 else theirs or 0
+            )
         print_row(cells)
 
 

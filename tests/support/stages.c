@@ -14,7 +14,7 @@ void test_chain_free(TestChain *chain) {
 }
 
 static void *add_table(TestChain *chain, size_t bytes) {
-    void *table = malloc(bytes);
+    void *table = calloc(1, bytes);
     CHECK(table, "out of memory");
     return chain->tables[chain->table_count++] = table;
 }

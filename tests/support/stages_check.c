@@ -90,8 +90,9 @@ static void check_band(Case *test, Rows rows, uint64_t *counts) {
 }
 
 static uint64_t *new_histogram(const Shape *shape) {
-    uint64_t *counts = malloc(histogram_length(shape) * sizeof *counts);
-    CHECK(counts, "out of memory");
+    Error error;
+    uint64_t *counts = allocate(histogram_length(shape) * sizeof *counts, &error);
+    CHECK(counts, "%s", error.text);
     /* Counts are added to, and carry past 32 bits. */
     for (size_t i = 0; i < histogram_length(shape); i++) counts[i] = UINT32_MAX;
     return counts;

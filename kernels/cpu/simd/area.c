@@ -47,7 +47,7 @@ static Tile place_borders(const Area *area, int64_t left, int64_t width) {
 /* Does four channels at once where there are several; the next pixel overwrites the spare ones. */
 INLINE void total_at_borders(const Area *area, int64_t width, int size, int bytes) {
     const Border *restrict borders = area->borders;
-    const uint8_t *restrict totals = area->sums.totals, *restrict columns = area->sums.columns;
+    const uint8_t *restrict totals = area->sums.totals;
     uint8_t *restrict out = area->border_totals;
     int channels = bytes == 3 * size ? 4 : bytes / size;
     uint64_t whole = area->across.to;
@@ -56,8 +56,8 @@ INLINE void total_at_borders(const Area *area, int64_t width, int size, int byte
     for (int64_t x = 0; whole > 1 && x <= width; x++) {
         size_t at = (size_t)borders[x].pixel * bytes;
         UNROLLED for (int c = 0; c < channels; c++) {
-            put(out + x * bytes, c, size,
-                get(totals + at, c, size) * whole + get(columns + at, c, size) * borders[x].part);
+            uint64_t before = get(totals + at, c, size), inside = get(totals + at + bytes, c, size) - before;
+            put(out + x * bytes, c, size, before * whole + inside * borders[x].part);
         }
     }
 }
@@ -84,8 +84,8 @@ static void make_row(const Area *area, const Tile *tile, int64_t y) {
 void run_area(const StageTask *task, Scratch *scratch) {
     const Shape *in = &task->stage.in, *out = &task->stage.out;
     Area area = {.task = task, .across = ratio_of(in->width, out->width), .down = ratio_of(in->height, out->height)};
-    int64_t most = tile_width(out, TILE_SAMPLES * min64(out->width, in->width) / in->width + in->channels, 0);
-    area.sums = carve_sums(scratch, in, false, area.across.from * area.down.from, most * in->width / out->width + 2, 0);
+    int64_t most = resized_tile_width(&task->stage, TILE_SAMPLES);
+    area.sums = carve_sums(scratch, in, false, area.down.from, area.across.from, most * in->width / out->width + 2, 0);
     area.borders = carve(scratch, (most + 1) * (int64_t)sizeof(Border), 0);
     area.border_totals = carve(scratch, (most + 1) * sums_pixel_bytes(&area.sums), 0);
     for (int64_t left = 0; scratch->base && left < out->width; left += most) {

@@ -18,8 +18,9 @@ INLINE void merge(Bytes *values, int left, int right, int size) {
     int levels = 32 - __builtin_clz((unsigned)(2 * (left > right ? left : right) - 1)), half = 1 << (levels - 1);
     UNROLLED for (int level = 0; level < levels; level++) {
         int gap = half >> level;
-        UNROLLED for (int i = 0; i < left + right - gap; i++) {
-            if (level == 0 ? i < left : (i + half - left) & gap) order(&values[i], &values[i + gap], size);
+        UNROLLED for (int i = 0; i < left + right; i++) {
+            bool compared = level == 0 ? i < left : (i + half - left) & gap;
+            if (compared && i + gap < left + right) order(&values[i], &values[i + gap], size);
         }
     }
 }

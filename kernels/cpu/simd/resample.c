@@ -107,8 +107,7 @@ static Tile tile_at(const Stage *stage, int64_t left, int64_t most) {
 void run_resample(const StageTask *task, Scratch *scratch) {
     const Stage *stage = &task->stage;
     int64_t channels = stage->in.channels, width = stage->out.width, inside = 0, outside = 0;
-    int64_t most =
-        tile_width(&stage->out, TILE_SAMPLES * min64(width, stage->in.width) / stage->in.width + channels, 0);
+    int64_t most = resized_tile_width(stage, TILE_SAMPLES);
     for (int64_t left = 0; left < width; left += most) {
         Tile tile = tile_at(stage, left, most);
         inside = max64(inside, tile.inside * channels);

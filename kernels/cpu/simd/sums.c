@@ -1,10 +1,13 @@
 #include "kernels/cpu/simd/sums.h"
 
-Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t terms, int64_t pixels, int64_t margin) {
+Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t down, uint64_t across, int64_t pixels,
+                int64_t margin) {
     /* The spare one keeps divisors under 2^31, and leaves room for rounding. */
     uint64_t sample = shape->maxval + 1, largest = squares || has_alpha(shape) ? sample * shape->maxval : sample;
-    Sums sums = {shape, squares, terms <= UINT32_MAX / largest ? 4 : 8, NULL, NULL};
-    sums.columns = carve(scratch, pixels * sums_pixel_bytes(&sums), margin * sums_pixel_bytes(&sums));
+    Sums sums = {shape, squares, down <= UINT32_MAX / largest ? 4 : 8, down * across <= UINT32_MAX / largest ? 4 : 8,
+                 NULL,  NULL};
+    int column_bytes = shape->channels * sums.column_size;
+    sums.columns = carve(scratch, pixels * column_bytes, margin * column_bytes);
     sums.totals = carve(scratch, (pixels + 2 * margin) * sums_pixel_bytes(&sums), 0);
     /* The zeros come before the aligned totals. */
     if (scratch->base) sums.totals = memset(sums.totals - sums_pixel_bytes(&sums), 0, sums_pixel_bytes(&sums));
@@ -58,7 +61,7 @@ INLINE void update_sized(const Sums *sums, Change change, Update update, int sum
 }
 
 INLINE void update_sums(const Sums *sums, Change change, Update update) {
-    if (sums->size == 4)
+    if (sums->column_size == 4)
         update_sized(sums, change, update, 4);
     else
         update_sized(sums, change, update, 8);
@@ -82,16 +85,17 @@ INLINE U32s add_lanes(U32s a, U32s b, int size) {
 
 /* Within a vector of whole pixels, adds each lane to those 1, 2, 4 and so on pixels later. Only one addition has to
  * wait for the vector before. */
-INLINE void running_totals(const uint8_t *columns, uint8_t *totals, int64_t pixels, int size, int pixel_bytes) {
+INLINE void running_totals(const uint8_t *columns, uint8_t *totals, int64_t pixels, int column_size, int size,
+                           int pixel_bytes) {
     if (pixel_bytes > VECTOR_BYTES) {
         for (int64_t i = 0, step = pixel_bytes / size; i < pixels * step; i++)
-            put(totals, i + step, size, get(totals, i, size) + get(columns, i, size));
+            put(totals, i + step, size, get(totals, i, size) + get(columns, i, column_size));
         return;
     }
     uint32_t step = pixel_bytes / 4, used = LANES / step * step;
     U32s before = {0}, last_pixel = lane_numbers() % step + (used - step);
     for (int64_t i = 0; i < pixels * pixel_bytes; i += 4 * used) {
-        U32s sum = (U32s)load(columns + i);
+        U32s sum = column_size == size ? (U32s)load(columns + i) : (U32s)load_lengthened(columns + i / 2);
         UNROLLED for (int level = 0; level < 4; level++) {
             if (step << level < used) sum = add_lanes(sum, shift_lanes(sum, step << level), size);
         }
@@ -101,14 +105,16 @@ INLINE void running_totals(const uint8_t *columns, uint8_t *totals, int64_t pixe
 }
 
 void add_across(const Sums *sums, const Tile *tile) {
-    int bytes = sums_pixel_bytes(sums);
+    int bytes = sums_pixel_bytes(sums), column_bytes = sums->shape->channels * sums->column_size;
     int64_t pixels = tile->before + tile->inside + tile->after;
-    const uint8_t *columns = sums->columns - tile->before * bytes;
-    pad_line(sums->columns, tile, bytes);
+    const uint8_t *columns = sums->columns - tile->before * column_bytes;
+    pad_line(sums->columns, tile, column_bytes);
     if (sums->size == 4)
-        BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 4);
+        BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 4, 4);
+    else if (sums->column_size == 4)
+        BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 4, 8);
     else
-        BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 8);
+        BY_PIXEL(bytes, running_totals, columns, sums->totals, pixels, 8, 8);
 }
 
 /* How a line of means is divided. QUICK is for 32-bit sums without alpha, where divides_in_floats. */

@@ -7,7 +7,8 @@
 typedef struct {
     const Shape *shape; /* of the samples; where there is alpha, colour is multiplied by it */
     bool squares;       /* of gray samples */
-    int size;           /* of a sum, in bytes */
+    int column_size;    /* in bytes */
+    int size;           /* of a total */
     uint8_t *columns;   /* a sum for each sample of a row */
     uint8_t *totals;    /* each the sum of the columns to its left, in its channel */
 } Sums;
@@ -18,8 +19,10 @@ typedef struct {
 #define add_across PER_ISA(add_across)
 #define store_means PER_ISA(store_means)
 
-/* For `pixels` pixels and `margin` more on both sides, in sums wide enough for `terms` terms. */
-Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t terms, int64_t pixels, int64_t margin);
+/* For `pixels` pixels and `margin` more on both sides. The weights of a column add up to `down`, and those of the
+ * columns under one result to `across`. */
+Sums carve_sums(Scratch *scratch, const Shape *shape, bool squares, uint64_t down, uint64_t across, int64_t pixels,
+                int64_t margin);
 
 /* Adds a row to the columns `weight` times. With `fresh` it replaces them. */
 void add_row(const Sums *sums, const uint8_t *row, int64_t pixels, uint32_t weight, bool fresh);

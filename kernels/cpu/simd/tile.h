@@ -22,8 +22,13 @@ INLINE Tile window_tile(const Shape *in, int64_t left, int64_t most, int64_t rad
 
 /* The width of equal tiles of about `samples` samples, or wider where neighbours would overlap too much. */
 INLINE int64_t tile_width(const Shape *shape, int64_t samples, int64_t radius) {
-    int64_t tiles = divide_up(shape->width, max64(samples / shape->channels, 16 * radius));
+    int64_t tiles = divide_up(shape->width, max64(max64(samples / shape->channels, 16 * radius), 1));
     return min64(round_up(divide_up(shape->width, tiles), CACHE_LINE), shape->width);
+}
+
+/* The same for a resize, counting the input or the output, whichever is wider. */
+INLINE int64_t resized_tile_width(const Stage *stage, int64_t samples) {
+    return tile_width(&stage->out, samples * min64(stage->out.width, stage->in.width) / stage->in.width, 0);
 }
 
 INLINE void repeat_edges(uint8_t *restrict line, const Tile *tile, int bytes) {

@@ -154,6 +154,17 @@ INLINE U32s load_samples(const void *from, int size) {
 #endif
 }
 
+/* LANES / 2 numbers of 32 bits. */
+INLINE U64s load_lengthened(const void *from) {
+#if VECTOR_BYTES == 64
+    return (U64s)_mm512_cvtepu32_epi64(_mm256_loadu_si256(from));
+#elif VECTOR_BYTES == 32
+    return (U64s)_mm256_cvtepu32_epi64(_mm_loadu_si128(from));
+#else
+    return (U64s){((const uint32_t *)from)[0], ((const uint32_t *)from)[1]};
+#endif
+}
+
 INLINE U32s permute(U32s vector, U32s sources) {
 #if VECTOR_BYTES == 64
     return (U32s)_mm512_permutexvar_epi32((Native)sources, (Native)vector);

@@ -95,7 +95,7 @@ void run_window_sums(const StageTask *task, Scratch *scratch) {
     int count = task->stage.kind == STAGE_SAUVOLA ? 2 : 1;
     int64_t width = tile_width(shape, TILE_SAMPLES / count, radius);
     Sums sums[2] = {0};
-    for (int k = 0; k < count; k++) sums[k] = carve_sums(scratch, shape, k, side * side, width + 2 * radius, radius);
+    for (int k = 0; k < count; k++) sums[k] = carve_sums(scratch, shape, k, side, side, width + 2 * radius, radius);
     for (int64_t left = 0; scratch->base && left < shape->width; left += width) {
         Tile tile = window_tile(shape, left, width, radius);
         for (int64_t y = task->out.rows.top; y < task->out.rows.bottom; y++) make_row(task, sums, count, &tile, y);
