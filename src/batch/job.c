@@ -18,7 +18,7 @@ static void job_end(Job *job, Status status, const char *cause) {
     free(job->output);
 }
 
-static void end_with(Job *job, Status status, const Error *error) {
+void job_finish(Job *job, Status status, const Error *error) {
     job_end(job, status, status == STATUS_SKIPPED ? "its output exists" : error->text);
 }
 
@@ -41,7 +41,7 @@ bool job_begin(Job *job, Batch *batch, size_t index) {
     }
     Error error;
     Status status = clear_output(job, index, &error);
-    if (status != STATUS_OK) end_with(job, status, &error);
+    if (status != STATUS_OK) job_finish(job, status, &error);
     return status == STATUS_OK;
 }
 
@@ -87,20 +87,25 @@ void job_run(Job *job) {
                         ? write_document(job, &document, &error)
                         : STATUS_FAILED;
     document_close(&document);
-    end_with(job, status, &error);
+    job_finish(job, status, &error);
 }
 
-static Status write_parts(Job *job, const Bytes *parts, int count, Error *error) {
-    const Request *request = job->batch->request;
+static Status write_target(Job *job, Producer *produce, void *context, Error *error) {
     Target target;
-    if (request->verify && !verify_encoded(job, parts, count, error)) return STATUS_FAILED;
-    if (!target_open(&target, request, job->output, &job->clearance, error)) return STATUS_FAILED;
-    bool ok = true;
-    for (int i = 0; ok && i < count; i++) ok = output_write(&target.output, parts[i].data, parts[i].size, error);
-    return target_close(&target, ok, error);
+    if (!target_open(&target, job->batch->request, job->output, &job->clearance, error)) return STATUS_FAILED;
+    return target_close(&target, produce(context, &target.output, error), error);
 }
 
-void job_deliver(Job *job, const Bytes *parts, int count) {
-    Error error;
-    end_with(job, write_parts(job, parts, count, &error), &error);
+static bool copy_buffer(void *buffer, Output *output, Error *error) {
+    return output_write(output, ((Buffer *)buffer)->data, ((Buffer *)buffer)->size, error);
+}
+
+Status job_write(Job *job, Producer *produce, void *context, Error *error) {
+    if (!job->batch->request->verify) return write_target(job, produce, context, error);
+    Output file = output_to_memory();
+    Status status = produce(context, &file, error) && verify_encoded(job, &file.memory, error)
+                        ? write_target(job, copy_buffer, &file.memory, error)
+                        : STATUS_FAILED;
+    buffer_free(&file.memory);
+    return status;
 }

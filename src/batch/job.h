@@ -1,4 +1,4 @@
-/* One input's way from the queue to its report. After job_begin, exactly one of job_run and job_deliver ends it. */
+/* One input's way from the queue to its report. After job_begin, exactly one of job_run and job_finish ends it. */
 #pragma once
 
 #include "batch/batch.h"
@@ -31,6 +31,10 @@ bool job_lower(const Job *job, const Shape *shape, Chain *chain, Error *error);
 /* The metadata for that chain's result. The caller frees it, after a failure too. */
 bool job_metadata(const Job *job, const Chain *chain, const Metadata *from, Metadata *to, Error *error);
 
-/* Publishes a file that is these parts, one after another. Under --verify it is first decoded and held to the
- * reference. */
-void job_deliver(Job *job, const Bytes *parts, int count);
+typedef bool Producer(void *context, Output *output, Error *error);
+
+/* Publishes the file that `produce` writes. Under --verify it is first decoded and held to the reference. */
+Status job_write(Job *job, Producer *produce, void *context, Error *error);
+
+/* Reports what job_write returned. */
+void job_finish(Job *job, Status status, const Error *error);

@@ -1,26 +1,89 @@
 #include "batch/schedule.h"
 
+#include <stdio.h>
+#include <sys/resource.h>
+
 #include "backend/gpu.h"
+#include "base/budget.h"
+#include "base/clock.h"
 #include "base/pool.h"
-#include "batch/job.h"
+#include "batch/lane.h"
+#include "batch/pace.h"
+#include "batch/policy.h"
 #include "kernels/cpu/cpu.h"
 
 /* A band and what is made of it stay in a core's L2 cache; the GPU wants more for each trip across the bus. */
 enum { CPU_BAND_BYTES = 256 << 10, GPU_BAND_BYTES = 2 << 20 };
 
+/* The driver itself takes a good part of this. */
+enum { LEAST_BUDGET_FOR_CUDA = 512 << 20 };
+
+/* Under `auto`, a thread tries the slower way again after this many bands. */
+enum { RETRY_BANDS = 64 };
+
+/* The GPU as `auto` sees it. */
+static enum { GPU_UNWANTED, GPU_STARTING, GPU_READY, GPU_UNUSABLE } _Atomic standing;
+static int gpu_number;
+static void (*warn)(const char *message);
+
 bool schedule_start(const Request *request, Error *error) {
     return request->device != DEVICE_GPU || request->dry_run || gpu_start(request->gpu, error);
 }
 
-static void run_jobs(void *batch) {
+/* Having no GPU is nothing to tell. */
+static void *start_gpu(void *unused) {
+    Error untold;
+    standing = gpu_start(gpu_number, &untold) ? GPU_READY : GPU_UNUSABLE;
+    return unused;
+}
+
+void schedule_note_band(double seconds, double pages) {
+    if (!pace_note_band(seconds, pages)) return;
+    pthread_t thread;
+    standing = GPU_STARTING;
+    if (pthread_create(&thread, NULL, start_gpu, NULL))
+        standing = GPU_UNUSABLE;
+    else
+        pthread_detach(thread);
+}
+
+bool schedule_has_started_cuda(void) {
+    return standing != GPU_UNWANTED;
+}
+
+static void give_up_gpu(const Error *cause) {
+    char message[sizeof cause->text + 32];
+    snprintf(message, sizeof message, "%s; the CPU does the rest", cause->text);
+    if (atomic_exchange(&standing, GPU_UNUSABLE) != GPU_UNUSABLE) warn(message);
+}
+
+static void run_jobs(void *context) {
+    Batch *batch = context;
+    const Request *request = batch->request;
+    Error error;
     Job job;
-    for (size_t index; batch_take(batch, &index);)
+    /* If the lane fails under --device gpu, each file that is left tries the GPU's engine, and fails or not by itself. */
+    if (request->device == DEVICE_GPU && !request->dry_run) lane_work(batch, &error);
+    for (size_t index;;) {
+        if (request->device == DEVICE_AUTO && standing == GPU_READY && !lane_work(batch, &error)) give_up_gpu(&error);
+        if (!batch_take(batch, &index)) return;
         if (job_begin(&job, batch, index)) job_run(&job);
+    }
+}
+
+/* CUDA reserves many gigabytes of addresses, and under a limit could take those that the CPU's threads need. */
+static bool may_start_cuda(const Request *request) {
+    struct rlimit addresses;
+    return request->device == DEVICE_AUTO && standing == GPU_UNWANTED && budget_size() >= LEAST_BUDGET_FOR_CUDA &&
+           !getrlimit(RLIMIT_AS, &addresses) && addresses.rlim_cur == RLIM_INFINITY;
 }
 
 bool schedule_batch(Batch *batch, Error *error) {
-    if (!schedule_start(batch->request, error)) return false;
-    pool_share(run_jobs, batch, batch->request->dry_run ? 0 : (int64_t)batch->total - 1);
+    const Request *request = batch->request;
+    if (!schedule_start(request, error)) return false;
+    if (may_start_cuda(request)) gpu_number = request->gpu, warn = batch->warn, pace_watch(batch);
+    pool_share(run_jobs, batch, request->dry_run ? 0 : (int64_t)batch->total - 1);
+    pace_watch(NULL);
     return true;
 }
 
@@ -33,11 +96,50 @@ static Engine *open_engine(Device device, Error *error) {
     return host_engine_open(device == DEVICE_REFERENCE ? &ref_kernels : cpu_kernels(isa_chosen()), error);
 }
 
-bool schedule_run(Device device, const Work *work, EngineTimes *times, bool *on_gpu, Error *error) {
+static bool run_on(Device device, const Work *work, EngineTimes *times, Error *error) {
     static _Thread_local Engine *engines[DEVICE_REFERENCE + 1];
-    if (device == DEVICE_AUTO) device = DEVICE_CPU;
     if (!engines[device] && !(engines[device] = open_engine(device, error))) return false;
-    *on_gpu |= device == DEVICE_GPU;
     engines[device]->times = times;
     return engines[device]->run(engines[device], work, error);
+}
+
+/* What a thread last measured for one kind of pass, in seconds for each byte. */
+typedef struct {
+    double cpu, gpu;
+    unsigned gpu_bands, bands;
+} Rates;
+
+/* The GPU's first band is slow, as it opens the engine and loads the kernels, so it gets a second. */
+static bool gpu_is_next(Rates *rates, int64_t bytes) {
+    if (standing != GPU_READY || policy_band_saving(rates->cpu * (double)bytes, bytes) <= 0) return false;
+    return rates->gpu_bands < 2 || (rates->gpu < rates->cpu) != (++rates->bands % RETRY_BANDS == 0);
+}
+
+/* The passes of one chain differ in their number of stages. A band that the GPU fails has not been counted. */
+static bool run_on_faster(const Work *work, bool *on_gpu, Error *error) {
+    static _Thread_local Rates all_rates[MAX_STAGES + 1];
+    Rates *rates = &all_rates[work->count];
+    Rows rows[MAX_STAGES + 1];
+    chain_rows(work->stages, work->count, work->out.rows, rows);
+    int64_t bytes = row_count(rows[0]) * (int64_t)row_bytes(work->count ? &work->stages->in : &work->shape) +
+                    row_count(work->out.rows) * (int64_t)row_bytes(&work->shape);
+    double start = clock_seconds();
+    if (gpu_is_next(rates, bytes)) {
+        if (run_on(DEVICE_GPU, work, NULL, error)) {
+            rates->gpu = (clock_seconds() - start) / (double)bytes, rates->gpu_bands++;
+            return *on_gpu = true;
+        }
+        give_up_gpu(error);
+    }
+    bool ok = run_on(DEVICE_CPU, work, NULL, error);
+    double seconds = clock_seconds() - start;
+    rates->cpu = seconds / (double)bytes;
+    pace_note_saving(policy_band_saving(seconds, bytes));
+    return ok;
+}
+
+bool schedule_run(Device device, const Work *work, EngineTimes *times, bool *on_gpu, Error *error) {
+    if (device == DEVICE_AUTO) return run_on_faster(work, on_gpu, error);
+    *on_gpu |= device == DEVICE_GPU;
+    return run_on(device, work, times, error);
 }

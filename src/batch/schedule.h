@@ -14,3 +14,9 @@ int64_t schedule_band_bytes(Device device);
 
 /* Runs one band on the calling thread's engine for `device`, and sets *on_gpu if that is the GPU's. */
 bool schedule_run(Device device, const Work *work, EngineTimes *times, bool *on_gpu, Error *error);
+
+/* Tells `auto` that a band has taken a thread so long in all, and has read this much of a page. */
+void schedule_note_band(double seconds, double pages);
+
+/* Whether `auto` has started CUDA, or is still at it on a thread that the process must not wait for. */
+bool schedule_has_started_cuda(void);

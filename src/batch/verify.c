@@ -46,16 +46,12 @@ static bool verify_file(const Reference *reference, const Buffer *file, Error *e
     return ok;
 }
 
-bool verify_encoded(const Job *job, const Bytes *parts, int count, Error *error) {
+bool verify_encoded(const Job *job, const Buffer *file, Error *error) {
     ReadOptions options = job_read_options(job->batch->request);
     Document document;
     Reference reference = {0};
-    Buffer file = {0};
     bool ok = document_open(&document, job->input, &options, true, error) &&
-              reference_page(&reference, job, &document, error);
-    for (int i = 0; ok && i < count; i++) ok = buffer_append(&file, parts[i].data, parts[i].size, error);
-    ok = ok && verify_file(&reference, &file, error);
-    buffer_free(&file);
+              reference_page(&reference, job, &document, error) && verify_file(&reference, file, error);
     reference_close(&reference);
     document_close(&document);
     return ok;

@@ -19,5 +19,5 @@ bool reference_fits(const Reference *reference, const Shape *shape, Error *error
 
 void reference_close(Reference *reference);
 
-/* Decodes a finished file of one page, given in parts, and holds it to the reference. */
-bool verify_encoded(const Job *job, const Bytes *parts, int count, Error *error);
+/* Decodes a finished file of one page and holds it to the reference. */
+bool verify_encoded(const Job *job, const Buffer *file, Error *error);

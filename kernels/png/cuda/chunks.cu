@@ -2,7 +2,7 @@
 #include "kernels/png/cuda/block.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / WARP;
-constexpr uint32_t IDAT = 0x49444154, OVERHEAD = PNG_CHUNK_BEFORE + PNG_CHUNK_AFTER;
+constexpr uint32_t IDAT = PNG_TYPE('I', 'D', 'A', 'T'), OVERHEAD = PNG_CHUNK_BEFORE + PNG_CHUNK_AFTER;
 
 /* A CRC is a polynomial modulo this one, with x^0 in the top bit. Each bit that follows multiplies it by x. */
 constexpr uint32_t POLYNOMIAL = 0xEDB88320, ONE = 0x80000000;

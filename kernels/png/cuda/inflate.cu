@@ -250,7 +250,7 @@ static __global__ __launch_bounds__(THREADS, 1024 / THREADS) void inflate_kernel
     Inflater z = {};
     z.shared = dynamic_shared<Shared>();
     z.stream = image.stream, z.at = 8 * ZLIB_HEADER_BYTES, z.bits = 8 * (image.stream_bytes - ZLIB_TRAILER_BYTES);
-    z.out = image.filtered, z.size = (uint32_t)png_filtered_bytes(&image.image.header);
+    z.out = image.filtered, z.size = (uint32_t)png_inflated_bytes(&image.image.header);
     z.steps_left = FREE_STEPS + (int)(image.stream_bytes / BYTES_PER_STEP);
     bool sound =
         image.stream_bytes > ZLIB_HEADER_BYTES + ZLIB_TRAILER_BYTES && zlib_header_sound(z.stream[0]) && inflate(z);

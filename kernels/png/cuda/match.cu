@@ -211,7 +211,7 @@ static __global__ __launch_bounds__(THREADS) void match_kernel(PngEncodings all)
     uint32_t thread = threadIdx.x, index = image_of_strip(all, blockIdx.x);
     const PngImage image = all.images[index].image;
     uint32_t start = (blockIdx.x - all.images[index].first_strip) * STRIP_BYTES;
-    uint32_t size = min((uint32_t)png_filtered_bytes(&image.header) - start, (uint32_t)STRIP_BYTES);
+    uint32_t size = min((uint32_t)png_inflated_bytes(&image.header) - start, (uint32_t)STRIP_BYTES);
 
     for (uint32_t i = thread; i < COUNT_OF(s.slots); i += THREADS) s.slots[i] = EMPTY_SLOT;
     for (uint32_t i = thread; i < BLOCK_SYMBOLS; i += THREADS) s.counts[i] = i == END_OF_BLOCK;

@@ -29,7 +29,7 @@ static __global__ void lay_out_kernel(PngEncodings all) {
     image.stream_bytes = (uint32_t)bytes;
     image.stream[0] = ZLIB_FAST_HEADER;
     png_set32((uint8_t *)image.stream + bytes - ZLIB_TRAILER_BYTES,
-              adler_value(&image.sums, (uint32_t)png_filtered_bytes(&image.image.header)));
+              adler_value(&image.sums, (uint32_t)png_inflated_bytes(&image.image.header)));
 }
 
 struct Field {

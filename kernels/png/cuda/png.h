@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "codec/png/chunk.h"
+#include "kernels/png/chunk.h"
 #include "kernels/png/huffman.h"
 #include "kernels/png/zlib_frame.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     Band pixels; /* laid out as in kernels/cuda/layout.h; one bit becomes a byte of 0 or 255 */
 } PngImage;
 
-PORTABLE size_t png_filtered_bytes(const PngHeader *header) {
+PORTABLE size_t png_inflated_bytes(const PngHeader *header) {
     return (png_row_bytes(header) + 1) * (size_t)header->height;
 }
 
@@ -36,7 +36,7 @@ typedef struct {
     uint32_t chunk_bytes;
     uint32_t stream_bytes; /* of data in them */
     uint32_t *stream;      /* scratch for that, with slack */
-    uint8_t *filtered;     /* scratch for png_filtered_bytes, with slack */
+    uint8_t *filtered;     /* scratch for png_inflated_bytes, with slack */
     uint8_t *row;          /* scratch for png_row_bytes, with slack */
     Verdict verdict;       /* starts as VERDICT_SOUND; the pixels count only if it stays so */
 } PngDecoding;
@@ -84,12 +84,12 @@ typedef struct {
 } PngEncoding;
 
 PORTABLE uint32_t png_strip_count(const PngHeader *header) {
-    return (uint32_t)divide_up((int64_t)png_filtered_bytes(header), STRIP_BYTES);
+    return (uint32_t)divide_up((int64_t)png_inflated_bytes(header), STRIP_BYTES);
 }
 
 /* Noise takes 8 bits a byte and a little more, as END_OF_BLOCK needs a code too, and a header for each strip. */
 PORTABLE size_t png_stream_room(const PngHeader *header) {
-    return png_filtered_bytes(header) + png_strip_count(header) * (size_t)512;
+    return png_inflated_bytes(header) + png_strip_count(header) * (size_t)512;
 }
 
 PORTABLE size_t png_wrapped_bytes(size_t stream_bytes) {
