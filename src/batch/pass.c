@@ -157,6 +157,8 @@ static bool put_band(void *context, void *slot_, Error *error) {
               (!sink->spool ||
                output_write(sink->spool, slot->out.data, (size_t)row_count(slot->out.rows) * slot->out.stride, error));
     slot->timings.encode += trace_elapsed(start);
+    schedule_note_band(slot->timings.decode + slot->timings.compute + slot->timings.encode,
+                       pass->source.reader ? (double)row_count(slot->out.rows) / (double)pass->out.height : 0);
     timings_add(pass->crew.timings, &slot->timings);
     slot->timings = (Timings){0};
     return ok;

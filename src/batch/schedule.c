@@ -47,8 +47,8 @@ void schedule_note_band(double seconds, double pages) {
         pthread_detach(thread);
 }
 
-bool schedule_has_started_cuda(void) {
-    return standing != GPU_UNWANTED;
+bool schedule_is_starting_cuda(void) {
+    return standing == GPU_STARTING;
 }
 
 static void give_up_gpu(const Error *cause) {

@@ -18,5 +18,5 @@ bool schedule_run(Device device, const Work *work, EngineTimes *times, bool *on_
 /* Tells `auto` that a band has taken a thread so long in all, and has read this much of a page. */
 void schedule_note_band(double seconds, double pages);
 
-/* Whether `auto` has started CUDA, or is still at it on a thread that the process must not wait for. */
-bool schedule_has_started_cuda(void);
+/* Whether `auto` is still starting CUDA, on a thread that the process must not wait for. */
+bool schedule_is_starting_cuda(void);

@@ -1,9 +1,11 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/budget.h"
 #include "base/machine.h"
 #include "base/pool.h"
+#include "batch/schedule.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/help.h"
@@ -64,5 +66,9 @@ int main(int argc, char **argv) {
     }
     fflush(stdout);
     watcher_check_pipe();
-    return console_finish() ? status : last_op(&command) == &tool_compare ? EXIT_USAGE : EXIT_FAILURE;
+    if (!console_finish()) status = last_op(&command) == &tool_compare ? EXIT_USAGE : EXIT_FAILURE;
+    if (getenv("X_TRACE")) { extern double x_t0, clock_seconds(void); fprintf(stderr, "%.1f exit\n", (clock_seconds() - x_t0) * 1e3); }
+    if (getenv("X_EXIT")) _exit(status);
+    if (schedule_is_starting_cuda()) _exit(status); /* CUDA's exit handlers would wait for it */
+    return status;
 }

@@ -113,8 +113,8 @@ static void *run_berth(void *context) {
 static void depart_if_ready(Berth *berth) {
     if (berth->state != BERTH_FULL || berth->visitors) return;
     pthread_t thread;
-    berth->state = lane.failed ? BERTH_DONE : BERTH_RUNNING;
-    if (lane.failed) return;
+    berth->state = !berth->load.parcels ? BERTH_EMPTY : lane.failed ? BERTH_DONE : BERTH_RUNNING;
+    if (berth->state != BERTH_RUNNING) return;
     if (!pthread_create(&thread, NULL, run_berth, berth)) {
         pthread_detach(thread);
         return;

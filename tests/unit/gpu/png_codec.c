@@ -1,0 +1,262 @@
+/* The PNG kernels on tables of mixed images, against libpng and the CPU's reader. SEED, CASES and SIDE change the run.
+ *     png_codec decode          files from several encoders
+ *     png_codec damage          a damaged file is refused, or read as the CPU reads it, and its neighbours are unharmed
+ *     png_codec encode          libpng reads what the GPU writes
+ *     png_codec files FILE...   these files, and damaged copies of them */
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "backend/gpu/ferry.h"
+#include "batch/gpu/codec.h"
+#include "codec/png/emit.h"
+#include "kernels/png/filter.h"
+#include "tests/support/deflaters.h"
+#include "tests/support/png_oracle.h"
+#include "tests/unit/gpu/need_gpu.h"
+
+enum { TABLE = 50 };
+
+static const ReadOptions options = {.max_pixels = 1 << 24};
+static uint64_t seed;
+static Error error;
+static Ferry ferry;
+static Track track;
+
+typedef enum { MUST_DECODE, MAY_GIVE_UP, MAY_BE_DAMAGED } Expectation;
+
+typedef struct {
+    Buffer file;
+    Expectation expectation;
+    Shape shape;
+    Arena chunks, pixels; /* each a block of its own, so that sanitizers see its ends */
+} Case;
+
+static Case cases[TABLE];
+static PngDecoding decodings[TABLE];
+static size_t case_count, verdicts[VERDICT_TOO_SLOW + 1];
+
+static int pick(int low, int high) {
+    return (int)random_between(&seed, low, high);
+}
+
+static Bytes bytes_of(const Buffer *buffer) {
+    return (Bytes){buffer->data, buffer->size};
+}
+
+static Band host_band(const Picture *picture) {
+    return (Band){picture->pixels, row_bytes(&picture->shape), all_rows(&picture->shape)};
+}
+
+static void place_band(Arena *arena, const Shape *shape, Band *band) {
+    MUST(arena_reset(arena, arena_band_cost(shape, all_rows(shape)), &error) &&
+         arena_band(arena, shape, all_rows(shape), band, &error));
+}
+
+static void judge(const Case *each, const PngDecoding *decoding) {
+    verdicts[decoding->verdict]++;
+    if (decoding->verdict != VERDICT_SOUND) {
+        CHECK(each->expectation >= (decoding->verdict == VERDICT_FAULTY ? MAY_BE_DAMAGED : MAY_GIVE_UP),
+              "a sound file of %zu bytes has verdict %d", each->file.size, decoding->verdict);
+        return;
+    }
+    Picture got = {each->shape, malloc(image_bytes(&each->shape))}, wanted;
+    Band band = host_band(&got);
+    MUST(got.pixels && ferry_download(&ferry, &got.shape, &band, &decoding->image.pixels, &error));
+    if (each->expectation == MAY_BE_DAMAGED)
+        CHECK(picture_decode(bytes_of(&each->file), &options, &seed, &wanted, &error), "the CPU says: %s", error.text);
+    else
+        CHECK(oracle_decode(bytes_of(&each->file), false, &wanted), "libpng refuses it");
+    CHECK(pictures_equal(&got, &wanted), "other pixels in %d x %d x %d up to %u", (int)got.shape.width,
+          (int)got.shape.height, got.shape.channels, got.shape.maxval);
+    free(got.pixels), free(wanted.pixels);
+}
+
+static void decode_cases(void) {
+    if (!case_count) return;
+    size_t cost = 0;
+    for (size_t i = 0; i < case_count; i++) cost += gpu_png_decode_cost(&decodings[i]);
+    Arena arena = {0};
+    MUST(arena_reset(&arena, cost, &error) && gpu_png_decode(decodings, case_count, &arena, &track, &error));
+    for (size_t i = 0; i < case_count; i++) {
+        judge(&cases[i], &decodings[i]);
+        buffer_free(&cases[i].file), arena_free(&cases[i].chunks), arena_free(&cases[i].pixels);
+    }
+    arena_free(&arena);
+    case_count = 0;
+}
+
+/* Takes the file, and keeps it for the GPU if the lane would send it there. */
+static void add_case(Buffer file, Expectation expectation) {
+    Input input = input_from_memory(file.data, file.size);
+    PngFile parsed;
+    PngDecoding *decoding = &decodings[case_count];
+    int64_t offset;
+    bool taken = png_parse(&input, &options, &parsed, NULL, &error) && gpu_png_describe(&parsed, decoding, &offset);
+    png_file_free(&parsed);
+    CHECK(taken || expectation == MAY_BE_DAMAGED, "a sound file is not taken");
+    if (!taken) return buffer_free(&file);
+    Case *each = &cases[case_count++];
+    *each = (Case){.file = file, .expectation = expectation, .shape = parsed.shape};
+    int skew = pick(0, 3);
+    MUST(arena_reset(&each->chunks, skew + decoding->chunk_bytes + 4, &error) &&
+         cuda_ok(cudaMemcpyAsync(each->chunks.base + skew, file.data + offset, decoding->chunk_bytes,
+                                 cudaMemcpyHostToDevice, track.stream),
+                 &error));
+    decoding->chunks = each->chunks.base + skew;
+    place_band(&each->pixels, &each->shape, &decoding->image.pixels);
+    if (case_count == TABLE) decode_cases();
+}
+
+/* Some are long and thin, to pass the wavefront's size one way or the other. */
+static Shape random_shape(void) {
+    int side = (int)setting("SIDE", 120), width = pick(1, pick(0, 3) ? side : 9), height = pick(1, pick(0, 3) ? side : 9);
+    if (!pick(0, 9)) width = width * 40 + pick(0, 39), height = height / 20 + 1;
+    if (!pick(0, 9)) height = min64(height * 8, 2000), width = width / 8 + 1;
+    int form = pick(0, 2 * MAX_CHANNELS);
+    return (Shape){width, height, form % MAX_CHANNELS + 1, form / MAX_CHANNELS == 1 ? 65535 : 255,
+                   form == 2 * MAX_CHANNELS};
+}
+
+/* Any bytes are the filtered rows of some picture. */
+static Buffer random_stream(const PngHeader *header, bool ordinary, bool bad_filter) {
+    size_t pitch = png_row_bytes(header) + 1;
+    uint8_t *rows = malloc(png_inflated_bytes(header));
+    CHECK(rows, "out of memory");
+    paint_bytes(rows, pitch, header->height, &seed);
+    for (int64_t y = 0, hold = 1 << pick(0, 8); y < header->height; y++)
+        rows[y * pitch] = y && pick(1, hold) > 1 ? rows[(y - 1) * pitch] : pick(0, FILTER_COUNT - 1);
+    if (bad_filter) rows[pick(0, header->height - 1) * pitch] = pick(FILTER_COUNT, 255);
+    Buffer stream = deflate_somehow((Bytes){rows, png_inflated_bytes(header)}, ordinary, &seed);
+    free(rows);
+    return stream;
+}
+
+static Buffer wrap_stream(const PngHeader *header, Buffer stream) {
+    Buffer file = {0};
+    MUST(png_emit_header(&file, header, &error));
+    for (size_t at = 0, most = 1 << pick(5, 20), size; at < stream.size; at += size) {
+        size = min64(pick(0, most), stream.size - at);
+        MUST(png_emit_chunk(&file, "IDAT", stream.data + at, size, &error));
+    }
+    MUST(png_emit_tail(&file, &error));
+    buffer_free(&stream);
+    return file;
+}
+
+static void add_sound_case(void) {
+    Shape shape = random_shape();
+    PngHeader header = png_header_for(&shape);
+    bool ordinary = pick(0, 1);
+    add_case(wrap_stream(&header, random_stream(&header, ordinary, false)), ordinary ? MUST_DECODE : MAY_GIVE_UP);
+}
+
+/* Gives a damaged stream the checksum of whatever it now holds, so that only the decoder's own checks can refuse it. */
+static void mend_checksum(Buffer *stream, size_t inflated_bytes) {
+    if (stream->size <= ZLIB_HEADER_BYTES + ZLIB_TRAILER_BYTES) return;
+    uint8_t *rows = malloc(inflated_bytes);
+    z_stream zlib = {.next_in = stream->data + ZLIB_HEADER_BYTES, .avail_in = stream->size - ZLIB_HEADER_BYTES};
+    zlib.next_out = rows, zlib.avail_out = inflated_bytes;
+    CHECK(rows && inflateInit2(&zlib, -15) == Z_OK, "out of memory");
+    inflate(&zlib, Z_FINISH);
+    png_set32(stream->data + stream->size - ZLIB_TRAILER_BYTES, adler32(1, rows, zlib.total_out));
+    inflateEnd(&zlib);
+    free(rows);
+}
+
+static void add_damaged_case(void) {
+    enum { IN_FILE, IN_FILTER, IN_HEIGHT, IN_STREAM, MENDED, KINDS = MENDED + 4 };
+    int kind = pick(0, KINDS - 1);
+    Shape shape = random_shape();
+    PngHeader header = png_header_for(&shape);
+    Buffer stream = random_stream(&header, false, kind == IN_FILTER);
+    if (kind == IN_HEIGHT) header.height += pick(0, 1) ? 1 : -1;
+    for (int i = kind >= IN_STREAM ? pick(1, 2) : 0; i > 0; i--) damage_bytes(&stream, &seed);
+    if (kind >= MENDED) mend_checksum(&stream, png_inflated_bytes(&header));
+    Buffer file = wrap_stream(&header, stream);
+    if (kind == IN_FILE) damage_bytes(&file, &seed);
+    add_case(file, MAY_BE_DAMAGED);
+    if (!pick(0, 4)) add_sound_case();
+}
+
+static void add_file(const char *path) {
+    int fd = open(path, O_RDONLY);
+    Input input;
+    Bytes bytes;
+    MUST(input_from_fd(&input, fd, &error) && input_view(&input, 0, input.size, &bytes, &error));
+    for (int64_t copy = 0; copy <= setting("CASES", 2); copy++) {
+        Buffer file = {0};
+        MUST(buffer_append(&file, bytes.data, bytes.size, &error));
+        if (copy) damage_bytes(&file, &seed);
+        add_case(file, MAY_BE_DAMAGED);
+    }
+    input_close(&input);
+    close(fd);
+}
+
+static Picture random_picture(void) {
+    Picture picture = {random_shape(), NULL};
+    size_t size = image_bytes(&picture.shape);
+    CHECK((picture.pixels = malloc(size)), "out of memory");
+    paint_bytes(picture.pixels, row_bytes(&picture.shape), picture.shape.height, &seed);
+    if (!pick(0, 9)) memset(picture.pixels, pick(0, 255), size);
+    for (size_t i = 0; picture.shape.bilevel && i < size; i++) picture.pixels[i] = picture.pixels[i] & 4 ? 255 : 0;
+    return picture;
+}
+
+static void check_encoded(const Picture *picture, const PngEncoding *encoding, const uint8_t *chunks) {
+    size_t size = png_wrapped_bytes(encoding->stream_bytes);
+    Buffer file = {0};
+    MUST(png_emit_header(&file, &encoding->image.header, &error) && buffer_reserve(&file, size, &error) &&
+         cuda_ok(cudaMemcpy(file.data + file.size, chunks + encoding->offset, size, cudaMemcpyDeviceToHost), &error));
+    file.size += size;
+    MUST(png_emit_tail(&file, &error));
+    Picture got;
+    CHECK(oracle_decode(bytes_of(&file), true, &got) && pictures_equal(&got, picture), "%d x %d x %d up to %u",
+          (int)picture->shape.width, (int)picture->shape.height, picture->shape.channels, picture->shape.maxval);
+    free(got.pixels);
+    add_case(file, MUST_DECODE);
+}
+
+static void encode_table(size_t count) {
+    Picture pictures[TABLE];
+    Arena arenas[TABLE] = {0}, arena = {0};
+    PngEncoding table[TABLE] = {0};
+    size_t cost = 0;
+    for (size_t i = 0; i < count; i++) {
+        pictures[i] = random_picture();
+        const Shape *shape = &pictures[i].shape;
+        Band band = host_band(&pictures[i]);
+        table[i].image.header = png_header_for(shape);
+        place_band(&arenas[i], shape, &table[i].image.pixels);
+        MUST(ferry_upload(&ferry, shape, &band, &table[i].image.pixels, &error));
+        cost += gpu_png_encode_cost(&table[i].image.header);
+    }
+    const uint8_t *chunks;
+    MUST(cuda_ok(cudaStreamSynchronize(ferry.stream), &error) && arena_reset(&arena, cost, &error) &&
+         gpu_png_encode(table, count, &arena, &track, &chunks, &error));
+    for (size_t i = 0; i < count; i++) {
+        check_encoded(&pictures[i], &table[i], chunks);
+        free(pictures[i].pixels), arena_free(&arenas[i]);
+    }
+    arena_free(&arena);
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc > 1, "no test is named");
+    need_gpu();
+    MUST(ferry_open(&ferry, &error) && track_open(&track, &error));
+    seed = setting("SEED", 1);
+    int64_t count = setting("CASES", 150);
+    for (int64_t i = 0; i < count && !strcmp(argv[1], "decode"); i++) add_sound_case();
+    for (int64_t i = 0; i < count && !strcmp(argv[1], "damage"); i++) add_damaged_case();
+    for (int64_t i = 0; i < count && !strcmp(argv[1], "encode"); i += TABLE) encode_table(min64(TABLE, count - i));
+    for (int i = 2; i < argc; i++) add_file(argv[i]);
+    decode_cases();
+    printf("%zu sound, %zu faulty, %zu too slow\n", verdicts[VERDICT_SOUND], verdicts[VERDICT_FAULTY],
+           verdicts[VERDICT_TOO_SLOW]);
+    CHECK(verdicts[VERDICT_SOUND], "nothing was decoded");
+    ferry_close(&ferry);
+    track_close(&track);
+    return 0;
+}
