@@ -19,6 +19,7 @@ enum { TABLE = 50 };
 
 static const ReadOptions options = {.max_pixels = 1 << 24};
 static uint64_t seed;
+static int side;
 static Error error;
 static Ferry ferry;
 static Track track;
@@ -110,7 +111,7 @@ static void add_case(Buffer file, Expectation expectation) {
 
 /* Some are long and thin, to pass the wavefront's size one way or the other. */
 static Shape random_shape(void) {
-    int side = (int)setting("SIDE", 120), width = pick(1, pick(0, 3) ? side : 9), height = pick(1, pick(0, 3) ? side : 9);
+    int width = pick(1, pick(0, 3) ? side : 9), height = pick(1, pick(0, 3) ? side : 9);
     if (!pick(0, 9)) width = width * 40 + pick(0, 39), height = height / 20 + 1;
     if (!pick(0, 9)) height = min64(height * 8, 2000), width = width / 8 + 1;
     int form = pick(0, 2 * MAX_CHANNELS);
@@ -247,7 +248,8 @@ int main(int argc, char **argv) {
     need_gpu();
     MUST(ferry_open(&ferry, &error) && track_open(&track, &error));
     seed = setting("SEED", 1);
-    int64_t count = setting("CASES", 150);
+    side = (int)test_size("SIDE", 600, 120);
+    int64_t count = test_size("CASES", 500, 100);
     for (int64_t i = 0; i < count && !strcmp(argv[1], "decode"); i++) add_sound_case();
     for (int64_t i = 0; i < count && !strcmp(argv[1], "damage"); i++) add_damaged_case();
     for (int64_t i = 0; i < count && !strcmp(argv[1], "encode"); i += TABLE) encode_table(min64(TABLE, count - i));
