@@ -16,27 +16,13 @@ enum {
 /* A position in a stream. It reads the word that holds bit `at`, and the next. */
 typedef struct {
     const uint32_t *words;
-    uint32_t at, low, high;
+    uint32_t at;
 } Bits;
-
-PORTABLE Bits bits_open(const uint32_t *words, uint32_t at) {
-    Bits bits = {words, at, words[at / 32], words[at / 32 + 1]};
-    return bits;
-}
 
 /* The next 32. */
 PORTABLE uint32_t bits_peek(const Bits *bits) {
-    return (uint32_t)(((uint64_t)bits->high << 32 | bits->low) >> bits->at % 32);
-}
-
-/* Up to 32. */
-PORTABLE void bits_skip(Bits *bits, uint32_t count) {
-    uint32_t before = bits->at;
-    bits->at += count;
-    if ((before ^ bits->at) & 32) {
-        bits->low = bits->high;
-        bits->high = bits->words[bits->at / 32 + 1];
-    }
+    const uint32_t *words = bits->words + bits->at / 32;
+    return (uint32_t)(((uint64_t)words[1] << 32 | words[0]) >> bits->at % 32);
 }
 
 PORTABLE uint32_t low_bits(uint32_t value, uint32_t count) {
@@ -45,7 +31,7 @@ PORTABLE uint32_t low_bits(uint32_t value, uint32_t count) {
 
 PORTABLE uint32_t bits_take(Bits *bits, uint32_t count) {
     uint32_t value = low_bits(bits_peek(bits), count);
-    bits_skip(bits, count);
+    bits->at += count;
     return value;
 }
 
@@ -81,7 +67,7 @@ PORTABLE bool header_read_lengths(Bits *bits, BlockHeader *header) {
     for (size_t i = 0; i < sizeof header->lengths; i++) header->lengths[i] = 0;
     for (int i = 0, length = 0; i < litlens + distances;) {
         int entry = header->precode[low_bits(bits_peek(bits), MAX_PRECODE_BITS)], symbol = entry / 8, end = i + 1;
-        bits_skip(bits, entry % 8);
+        bits->at += entry % 8;
         if (symbol < REPEAT_LAST) {
             length = symbol;
         } else {
@@ -103,7 +89,7 @@ PORTABLE bool header_read(Bits *bits, BlockHeader *header) {
     header->type = (BlockType)type;
     if (type == BLOCK_DYNAMIC) return header_read_lengths(bits, header);
     if (type == BLOCK_STORED) {
-        bits_skip(bits, -bits->at % 8);
+        bits->at += -bits->at % 8;
         header->stored_bytes = bits_take(bits, 16);
         return (header->stored_bytes ^ bits_take(bits, 16)) == 0xFFFF;
     }
@@ -247,10 +233,28 @@ typedef struct {
     uint32_t length, value;
 } Token;
 
+PORTABLE uint32_t litlen_look_up(const Decoder *decoder, uint32_t next_bits) {
+    return decoder->tables->litlens[table_index(next_bits, LITLEN_SHIFT, decoder->litlen_offset)];
+}
+
+/* Takes up to two literals, without a branch: as many as come next, start before `end` and fit in `room`. A warp
+ * goes through the long code for a match whenever one of its lanes does, so this lets the others get further. */
+PORTABLE uint32_t literals_read(Bits *bits, const Decoder *decoder, uint32_t end, uint32_t room, uint32_t values[2]) {
+    uint32_t next = bits_peek(bits), count = 0;
+    for (uint32_t i = 0; i < 2; i++) {
+        uint32_t entry = litlen_look_up(decoder, next);
+        bool taken = !(entry & ENTRY_NO_LITERAL) & (bits->at < end) & (i < room);
+        uint32_t used = taken ? entry % 16 : 0;
+        values[i] = entry >> ENTRY_VALUE_SHIFT;
+        bits->at += used, next >>= used, count += taken;
+    }
+    return count;
+}
+
 /* Takes from 1 to MAX_TOKEN_BITS bits. */
 PORTABLE Token token_read(Bits *bits, const Decoder *decoder) {
     uint32_t next = bits_peek(bits);
-    uint32_t entry = decoder->tables->litlens[table_index(next, LITLEN_SHIFT, decoder->litlen_offset)];
+    uint32_t entry = litlen_look_up(decoder, next);
     uint32_t used = entry % 16;
     Token token = {1, entry >> ENTRY_VALUE_SHIFT};
     if ((entry & ENTRY_STOP) == ENTRY_STOP) {
@@ -258,7 +262,7 @@ PORTABLE Token token_read(Bits *bits, const Decoder *decoder) {
     } else if (entry & ENTRY_NO_LITERAL) {
         uint32_t extra = entry >> ENTRY_EXTRA_SHIFT & 7;
         token.length = MIN_MATCH + token.value + low_bits(next >> used, extra);
-        bits_skip(bits, used + extra);
+        bits->at += used + extra;
         next = bits_peek(bits);
         entry = decoder->tables->distances[table_index(next, DISTANCE_SHIFT, decoder->distance_offset)];
         used = entry % 16, extra = entry >> ENTRY_EXTRA_SHIFT & 15;
@@ -266,9 +270,15 @@ PORTABLE Token token_read(Bits *bits, const Decoder *decoder) {
         used += extra;
         if (entry & ENTRY_NO_DISTANCE) token.length = 0, token.value = STOP_FAULT;
     }
-    bits_skip(bits, used);
+    bits->at += used;
     return token;
 }
+
+/* How many calls of literals_read suit each of token_read. */
+#ifndef X_PAIRS
+#define X_PAIRS 2
+#endif
+enum { LITERAL_PAIRS = X_PAIRS };
 
 /* The tokens that start in a stretch of bits. */
 typedef struct {
@@ -278,10 +288,12 @@ typedef struct {
 } Stretch;
 
 PORTABLE Stretch stretch_scan(const uint32_t *words, uint32_t start, uint32_t end, const Decoder *decoder) {
-    Bits bits = bits_open(words, start);
+    Bits bits = {words, start};
     Token token = {1, 0};
-    uint32_t bytes = 0;
-    while (bits.at < end && token.length) {
+    uint32_t bytes = 0, unwanted[2];
+    while (token.length) {
+        for (int i = 0; i < LITERAL_PAIRS; i++) bytes += literals_read(&bits, decoder, end, 2, unwanted);
+        if (bits.at >= end) break;
         token = token_read(&bits, decoder);
         bytes += token.length;
     }

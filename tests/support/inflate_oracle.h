@@ -55,12 +55,12 @@ static bool serial_stored(Serial *z) {
     uint32_t count = z->header.stored_bytes;
     if (count > (z->bits - z->at.at) / 8 || count > INFLATE_ROOM - z->made) return false;
     memcpy(z->out + z->made, (const uint8_t *)z->words + z->at.at / 8, count);
-    z->made += count, z->at = bits_open(z->words, z->at.at + 8 * count);
+    z->made += count, z->at.at += 8 * count;
     return true;
 }
 
 static bool serial_inflate(Serial *z) {
-    z->at = bits_open(z->words, 0), z->made = 0, z->stricter = false;
+    z->at = (Bits){z->words, 0}, z->made = 0, z->stricter = false;
     do {
         uint32_t start = z->at.at;
         bool sound = header_read(&z->at, &z->header);

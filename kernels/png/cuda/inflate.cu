@@ -11,7 +11,10 @@
 #define X_THREADS 256
 #endif
 #ifndef X_WORDS
-#define X_WORDS 17
+#define X_WORDS 9
+#endif
+#ifndef X_BLOCKS
+#define X_BLOCKS (1024 / THREADS)
 #endif
 #ifndef X_WINDOW
 #define X_WINDOW 8192
@@ -33,9 +36,11 @@ constexpr uint32_t CELL_BYTE = 0xFF00;
 constexpr uint32_t NO_EXIT = ~0u;
 
 struct Shared {
-    __align__(16) uint16_t cells[WINDOW];
+    union {
+        __align__(16) uint16_t cells[WINDOW];
+        uint32_t exits[THREADS];
+    };
     uint32_t words[ROUND_WORDS]; /* the stream, from the word that holds the position */
-    uint32_t exits[THREADS];
     uint32_t warp_sums[THREADS / WARP];
     Tables tables;
     BlockHeader header;
@@ -81,7 +86,7 @@ DEVICE bool read_header(Inflater &z) {
     load_words(z, HEADER_WORDS);
     bool sound = true;
     if (!threadIdx.x) {
-        Bits bits = bits_open(z.shared->words, z.at % 32);
+        Bits bits = {z.shared->words, z.at % 32};
         sound = header_read(&bits, &z.shared->header);
         z.shared->end = bits.at;
     }
@@ -147,14 +152,22 @@ struct Writing {
 };
 
 /* A match gets a cell at its start and wherever a warp's 32 cells start. */
-DEVICE void write_cells(Writing &w, const Decoder &decoder, uint16_t *cells, uint32_t window_end) {
-    for (uint32_t end = min(w.end, window_end); w.at < end;) {
+DEVICE void write_cells(Writing &w, const Decoder &decoder, uint16_t *cells, uint32_t window_start) {
+    for (uint32_t end = min(w.end, window_start + WINDOW); w.at < end;) {
         if (!w.left) {
+#pragma unroll
+            for (int i = 0; i < LITERAL_PAIRS; i++) {
+                uint32_t values[2], count = literals_read(&w.bits, &decoder, ~0u, end - w.at, values);
+                if (count > 0) cells[w.at - window_start] = (uint16_t)(CELL_BYTE + values[0]);
+                if (count > 1) cells[w.at - window_start + 1] = (uint16_t)(CELL_BYTE + values[1]);
+                w.at += count;
+            }
+            if (w.at == end) break;
             Token token = token_read(&w.bits, &decoder);
             w.left = token.length;
             w.cell = token.length == 1 ? CELL_BYTE + token.value : token.value;
         }
-        cells[w.at % WINDOW] = (uint16_t)w.cell;
+        cells[w.at - window_start] = (uint16_t)w.cell;
         uint32_t step = min(w.left, WARP - w.at % WARP);
         w.at += step, w.left -= step;
     }
@@ -205,11 +218,11 @@ DEVICE bool write_round(Inflater &z, const Decoder &decoder, uint32_t start, uin
     Shared &s = *z.shared;
     uint32_t total, first = block_exclusive_sum<THREADS>(bytes, s.warp_sums, &total);
     if (s.stop == STOP_FAULT || total > z.size - z.made) return false;
-    Writing writing = {bits_open(s.words, start), first, first + bytes, 0, 0};
+    Writing writing = {{s.words, start}, first, first + bytes, 0, 0};
     for (uint32_t done = 0; done < total; done += WINDOW) {
-        for (uint32_t i = threadIdx.x; i < sizeof s.cells / sizeof(uint4); i += THREADS) ((uint4 *)s.cells)[i] = {};
+        for (uint32_t i = threadIdx.x; i < WINDOW / 8; i += THREADS) ((uint4 *)s.cells)[i] = {};
         __syncthreads();
-        write_cells(writing, decoder, s.cells, done + WINDOW);
+        write_cells(writing, decoder, s.cells, done);
         __syncthreads();
         uint32_t count = min(total - done, WINDOW);
         if (!spread_matches(z, count)) return false;
@@ -244,7 +257,7 @@ DEVICE bool inflate(Inflater &z) {
            adler_value(&z.shared->sums, z.size) == png_get32((const uint8_t *)z.stream + z.bits / 8);
 }
 
-static __global__ __launch_bounds__(THREADS, 1024 / THREADS) void inflate_kernel(PngDecoding *images) {
+static __global__ __launch_bounds__(THREADS, X_BLOCKS) void inflate_kernel(PngDecoding *images) {
     const PngDecoding image = images[blockIdx.x];
     if (__syncthreads_or(image.verdict)) return;
     Inflater z = {};

@@ -11,6 +11,9 @@
 /* The most bytes in an image's filtered rows, and in its chunks. Positions in bits then fit in 32. */
 enum { GPU_PNG_MAX_BYTES = 1 << 28 };
 
+/* Unfiltering takes a step for each row, however short, and for every few pixels across. */
+enum { GPU_PNG_MAX_SIDE = 1 << 16 };
+
 /* An image that is not indexed or interlaced, and has 8 or 16 bits, or 1 bit of gray. */
 typedef struct {
     PngHeader header;

@@ -1,10 +1,7 @@
 #include "batch/gpu/codec.h"
 
-/* Unfiltering takes a step for each row, however short, and for every few pixels across. */
-enum { LONGEST_SIDE = 1 << 16 };
-
 bool gpu_png_can_encode(const PngHeader *header) {
-    return png_inflated_bytes(header) <= GPU_PNG_MAX_BYTES;
+    return max64(header->width, header->height) <= GPU_PNG_MAX_SIDE && png_inflated_bytes(header) <= GPU_PNG_MAX_BYTES;
 }
 
 bool gpu_png_describe(const PngFile *file, PngDecoding *decoding, int64_t *chunks_offset) {
@@ -17,7 +14,7 @@ bool gpu_png_describe(const PngFile *file, PngDecoding *decoding, int64_t *chunk
     bool plain = header->colour != PNG_INDEXED && !header->interlaced && !file->transparent &&
                  (header->depth == 1 || header->depth >= 8);
     bool adjacent = *chunks_offset + bytes == last->offset + last->size + PNG_CHUNK_AFTER;
-    return plain && adjacent && max64(header->width, header->height) <= LONGEST_SIDE && bytes <= GPU_PNG_MAX_BYTES &&
+    return plain && adjacent && bytes <= GPU_PNG_MAX_BYTES &&
            gpu_png_can_encode(header);
 }
 

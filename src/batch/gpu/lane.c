@@ -9,6 +9,7 @@
 #include "backend/gpu.h"
 #include "base/budget.h"
 #include "base/clock.h"
+#include "base/pool.h"
 #include "batch/gpu/load.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,9 +27,10 @@ enum {
     /* Small files travel in groups, to save calls. */
     GROUP_FILES = 32,
     FERRIES = 16,
+    TRACKS = 8,
 };
 
-typedef enum { BERTH_EMPTY, BERTH_BOARDING, BERTH_FULL, BERTH_RUNNING, BERTH_DONE } BerthState;
+typedef enum { BERTH_EMPTY, BERTH_BOARDING, BERTH_FULL, BERTH_WAITING, BERTH_RUNNING, BERTH_DONE } BerthState;
 
 typedef struct {
     Load load;
@@ -42,7 +44,9 @@ static struct {
     size_t load_bytes;
     Berth berths[LOADS];
     Ferry ferries[FERRIES], *idle_ferries[FERRIES];
-    int idle_count;
+    Track tracks[TRACKS], *idle_tracks[TRACKS];
+    int idle_ferry_count, idle_track_count;
+    int helpers; /* workers that do a file on the CPU because the lane is full */
     int gatherers; /* workers that may yet bring parcels */
     bool failed;
     Error cause;
@@ -81,46 +85,53 @@ static void fail(const Error *cause) {
 
 /* The loads may have three quarters of the GPU's free memory, and the ferries an eighth of the host's budget. */
 static void prepare(const GpuInfo *gpu) {
-    lane.load_bytes = (size_t)clamp64(gpu->free_bytes / 4 * 3 / X("X_LOADS", 6), 1, X("X_LOAD_MB", 2000) << 20);
-    lane.idle_count = (int)clamp64(budget_size() / 8 / (2 * FERRY_BYTES), 1, X("X_FERRIES", FERRIES));
-    for (int i = 0; i < lane.idle_count; i++) lane.idle_ferries[i] = &lane.ferries[i];
+    lane.load_bytes = (size_t)clamp64(gpu->free_bytes / 4 * 3 / X("X_LOADS", 5), 1, X("X_LOAD_MB", 4000) << 20);
+    lane.idle_ferry_count = (int)clamp64(budget_size() / 8 / (2 * FERRY_BYTES), 1, X("X_FERRIES", FERRIES));
+    for (int i = 0; i < lane.idle_ferry_count; i++) lane.idle_ferries[i] = &lane.ferries[i];
     XT("prepared; start took %.1f", gpu->start_seconds * 1e3);
 }
 
 static Berth *berth_in(BerthState state) {
-    for (Berth *berth = lane.berths; berth < lane.berths + X("X_LOADS", 6); berth++)
+    for (Berth *berth = lane.berths; berth < lane.berths + X("X_LOADS", 5); berth++)
         if (berth->state == state) return berth;
     return NULL;
 }
 
-/* Without the lock. */
-static void *run_berth(void *context) {
-    Berth *berth = context;
-    Error error;
-    XT("run %d: %zu files", (int)(berth - lane.berths), berth->load.count);
-    bool ok = load_run(&berth->load, &error);
-    double *s = berth->load.track.seconds;
-    XT("ran %d: %.1f %.1f %.1f | %.1f | %.1f %.1f %.1f", (int)(berth - lane.berths), s[1]*1e3, s[2]*1e3, s[3]*1e3, s[4]*1e3, s[5]*1e3, s[6]*1e3, s[7]*1e3);
+/* Without the lock. Runs loads on a track for as long as there are any. */
+static void *drive(void *track_) {
+    Track *track = track_;
     lock();
-    if (!ok) fail(&error);
-    for (int step = 0; step < LANE_STEPS; step++) lane.times.seconds[step] += berth->load.track.seconds[step];
-    berth->state = BERTH_DONE;
-    announce();
+    for (Berth *berth; (berth = berth_in(BERTH_WAITING)); announce()) {
+        Error error;
+        berth->state = BERTH_RUNNING, berth->load.track = track;
+        memset(track->seconds, 0, sizeof track->seconds);
+        bool ok = !lane.failed;
+        unlock();
+        XT("run %d: %zu files", (int)(berth - lane.berths), berth->load.count);
+        bool failed = ok && !load_run(&berth->load, &error);
+        double *s = track->seconds; XT("ran %d: %.1f %.1f %.1f | %.1f | %.1f %.1f %.1f", (int)(berth - lane.berths), s[1]*1e3, s[2]*1e3, s[3]*1e3, s[4]*1e3, s[5]*1e3, s[6]*1e3, s[7]*1e3);
+        lock();
+        if (failed) fail(&error);
+        for (int step = 0; step < LANE_STEPS; step++) lane.times.seconds[step] += track->seconds[step];
+        berth->state = BERTH_DONE;
+    }
+    lane.idle_tracks[lane.idle_track_count++] = track;
     unlock();
     return NULL;
 }
 
 static void depart_if_ready(Berth *berth) {
     if (berth->state != BERTH_FULL || berth->visitors) return;
+    berth->state = !berth->load.parcels ? BERTH_EMPTY : lane.failed ? BERTH_DONE : BERTH_WAITING;
+    if (berth->state != BERTH_WAITING || !lane.idle_track_count) return;
+    Track *track = lane.idle_tracks[--lane.idle_track_count];
     pthread_t thread;
-    berth->state = !berth->load.parcels ? BERTH_EMPTY : lane.failed ? BERTH_DONE : BERTH_RUNNING;
-    if (berth->state != BERTH_RUNNING) return;
-    if (!pthread_create(&thread, NULL, run_berth, berth)) {
+    if (!pthread_create(&thread, NULL, drive, track)) {
         pthread_detach(thread);
         return;
     }
     unlock();
-    run_berth(berth);
+    drive(track);
     lock();
 }
 
@@ -130,17 +141,28 @@ static void seal(Berth *berth) {
     announce();
 }
 
-/* A berth gets its stream and its memory when it is first needed. */
-static bool open_berth(Berth *berth) {
+/* The tracks' streams are made first and together, so that each gets a queue of its own on the GPU. */
+static bool open_tracks(Load *load, const Parcel *parcel, Error *error) {
+    for (Track *track = lane.tracks; track < lane.tracks + X("X_TRACKS", 2); track++) {
+        if (!track_open(track, error)) return false;
+        lane.idle_tracks[lane.idle_track_count++] = load->track = track;
+    }
+    XT("tracks");
+    bool ok = !X("X_REHEARSE", 1) || load_rehearse(load, parcel, error);
+    double *s = load->track->seconds; XT("rehearsed: %.1f %.1f %.1f | %.1f | %.1f %.1f %.1f", s[1]*1e3, s[2]*1e3, s[3]*1e3, s[4]*1e3, s[5]*1e3, s[6]*1e3, s[7]*1e3);
+    return ok;
+}
+
+/* A berth gets its memory when it is first needed. */
+static bool open_berth(Berth *berth, const Group *group) {
     Load *load = &berth->load;
     Error error;
     XT("open %d", (int)(berth - lane.berths));
-    if (!gpu_attach(&error) || (!load->track.stream && !track_open(&load->track, &error)) ||
-        !arena_reset(&load->arena, lane.load_bytes, &error))
+    if (!gpu_attach(&error) || !arena_reset(&load->arena, lane.load_bytes, &error) ||
+        (!lane.tracks->stream && !open_tracks(load, group->first, &error)))
         return fail(&error), false;
     XT("opened");
     load->count = load->cost = 0;
-    memset(load->track.seconds, 0, sizeof load->track.seconds);
     berth->state = BERTH_BOARDING;
     return true;
 }
@@ -150,13 +172,13 @@ static Berth *berth_for(const Group *group) {
     while ((berth = berth_in(BERTH_BOARDING)) &&
            (berth->load.cost + group->cost > lane.load_bytes || berth->load.count + group->count > (size_t)X("X_FILES", LOAD_FILES)))
         seal(berth);
-    if (!berth && (berth = berth_in(BERTH_EMPTY)) && !open_berth(berth)) return NULL;
+    if (!berth && (berth = berth_in(BERTH_EMPTY)) && !open_berth(berth, group)) return NULL;
     return berth;
 }
 
 /* Moves a list of parcels on a ferry, without the lock. */
 static bool cross(Berth *berth, LaneStep step, Parcel **list) {
-    Ferry *ferry = lane.idle_ferries[--lane.idle_count];
+    Ferry *ferry = lane.idle_ferries[--lane.idle_ferry_count];
     Error error;
     berth->visitors++;
     unlock();
@@ -168,8 +190,8 @@ static bool cross(Berth *berth, LaneStep step, Parcel **list) {
     berth->visitors--;
     lane.times.seconds[step] += seconds;
     if (!ok) fail(&error);
-    if (!lane.idle_count) announce();
-    lane.idle_ferries[lane.idle_count++] = ferry;
+    if (!lane.idle_ferry_count) announce();
+    lane.idle_ferries[lane.idle_ferry_count++] = ferry;
     return ok;
 }
 
@@ -180,7 +202,7 @@ static void stop_gathering(void) {
 static bool board(Worker *worker) {
     Group *group = &worker->group;
     Berth *berth = group->first && !lane.failed ? berth_for(group) : NULL;
-    if (!berth || !lane.idle_count) return false;
+    if (!berth || !lane.idle_ferry_count) return false;
     Load *load = &berth->load;
     Parcel *last = NULL;
     for (Parcel *parcel = group->first; parcel; last = parcel, parcel = parcel->next) {
@@ -218,7 +240,7 @@ static void redo_all(Parcel *parcel) {
 static bool deliver(void) {
     Berth *berth = lane.berths;
     while (berth < lane.berths + LOADS && !(berth->state == BERTH_DONE && berth->load.parcels)) berth++;
-    if (berth == lane.berths + LOADS || !lane.idle_count) return false;
+    if (berth == lane.berths + LOADS || !lane.idle_ferry_count) return false;
     Group group = take_results(&berth->load);
     if (!lane.failed && !group.first->refused && cross(berth, LANE_DOWNLOAD, &group.first)) lane.times.files += group.count;
     if (!berth->load.parcels && !berth->visitors) { berth->state = BERTH_EMPTY, announce(); XT("emptied %d", (int)(berth - lane.berths)); }
@@ -243,7 +265,7 @@ static bool gather_until_refusal(Worker *worker, Job *job) {
     return false;
 }
 
-static void advance(Worker *worker, bool may_help);
+static void advance(Worker *worker);
 
 static bool gather(Worker *worker) {
     if (worker->group.first || worker->queue_empty || lane.failed) return false;
@@ -254,22 +276,34 @@ static bool gather(Worker *worker) {
     lock();
     if (!worker->group.first) stop_gathering();
     if (!refused) return true;
-    while (worker->group.first) advance(worker, false); /* the others should not wait for a job that may be long */
+    while (worker->group.first) advance(worker); /* the others should not wait for a job that may be long */
     unlock();
     job_run(&job);
     lock();
     return true;
 }
 
-/* While the GPU has all that it can hold, the CPU may as well do a file itself. */
-static bool help(Worker *worker, bool allowed) {
+/* While the GPU has all that it can hold, the CPU may as well do a file itself. Half of the workers stay ready for the
+ * lane, and so do all once the queue is so short that the GPU might end it first. */
+static bool may_help(const Worker *worker) {
+    const Batch *batch = worker->batch;
+    size_t queued = plan_count(batch->plan) - (size_t)min64((int64_t)batch->next, (int64_t)plan_count(batch->plan));
+    size_t aboard = 0;
+    for (int i = 0; i < LOADS; i++) aboard += lane.berths[i].load.count;
+    return batch->request->device == DEVICE_AUTO && lane.idle_ferry_count && lane.helpers < pool_size() / 2 &&
+           queued > aboard;
+}
+
+static bool help(Worker *worker) {
     Group *group = &worker->group;
     Parcel *parcel = group->first;
-    if (!parcel || !(lane.failed || (allowed && lane.idle_count))) return false;
+    if (!parcel || !(lane.failed || may_help(worker))) return false;
     group->first = parcel->next, parcel->next = NULL;
     group->count--, group->cost -= parcel->cost;
     if (!group->first) *group = (Group){0}, stop_gathering();
+    lane.helpers++;
     redo_all(parcel);
+    lane.helpers--;
     return true;
 }
 
@@ -280,8 +314,8 @@ static bool send_last_load(const Worker *worker) {
     return true;
 }
 
-static void advance(Worker *worker, bool may_help) {
-    if (!board(worker) && !send_last_load(worker) && !deliver() && !help(worker, may_help))
+static void advance(Worker *worker) {
+    if (!board(worker) && !send_last_load(worker) && !deliver() && !help(worker))
         pthread_cond_wait(&lane.changed, &lane.lock);
 }
 
@@ -300,7 +334,7 @@ bool lane_work(Batch *batch, Error *error) {
     for (;;) {
         if (gather(&worker)) continue;
         if (!busy()) break;
-        advance(&worker, batch->request->device == DEVICE_AUTO && X("X_HELP", 1));
+        advance(&worker);
     }
     bool ok = !lane.failed;
     if (!ok) *error = lane.cause;

@@ -32,7 +32,7 @@ static bool decode(Load *load, Arena *arena, size_t count, Error *error) {
         ok = ok && arena_band(arena, shape, all_rows(shape), &parcel->decoding.image.pixels, error);
         if (ok) *next++ = parcel->decoding;
     }
-    ok = ok && gpu_png_decode(table, count, arena, &load->track, error);
+    ok = ok && gpu_png_decode(table, count, arena, load->track, error);
     next = table;
     if (ok) EACH_SOUND(parcel, load) parcel->refused = next++->verdict != VERDICT_SOUND;
     free(table);
@@ -66,7 +66,7 @@ static bool resolve(Load *load, int index, Work *works, Arena arena, size_t *cou
     }
     if (!*count) return true;
     uint64_t *counts = allocate(bytes, error);
-    bool ok = counts && run_works(&load->track, works, *count, arena, counts, bytes, error);
+    bool ok = counts && run_works(load->track, works, *count, arena, counts, bytes, error);
     const Work *next = works;
     EACH_SOUND(parcel, load) {
         const Statistic *statistic = statistic_of(parcel, index);
@@ -86,7 +86,7 @@ static bool compute(Load *load, Arena *arena, size_t count, Error *error) {
         count = set_aside(load);
     }
     if (ok) EACH_SOUND(parcel, load) *next++ = parcel_work(parcel, NULL);
-    ok = ok && (!count || run_works(&load->track, works, count, *arena, NULL, 0, error));
+    ok = ok && (!count || run_works(load->track, works, count, *arena, NULL, 0, error));
     free(works);
     return ok;
 }
@@ -97,7 +97,7 @@ static bool encode(Load *load, Arena *arena, size_t count, Error *error) {
     EACH_SOUND(parcel, load) next++->image = (PngImage){png_header_for(&parcel->chain.out), parcel->result};
     const uint8_t *chunks;
     arena->used = 0;
-    bool ok = gpu_png_encode(table, count, arena, &load->track, &chunks, error);
+    bool ok = gpu_png_encode(table, count, arena, load->track, &chunks, error);
     next = table;
     if (ok) EACH_SOUND(parcel, load) {
         parcel->encoded = chunks + next->offset;
@@ -119,18 +119,19 @@ static void place_results(Load *load, Arena *arena) {
 
 /* Each job is given an equal share. */
 static void share_times(Load *load) {
-    const double *seconds = load->track.seconds, count = (double)load->count;
+    const double *seconds = load->track->seconds, count = (double)load->count;
     Timings share = {(seconds[LANE_UNWRAP] + seconds[LANE_INFLATE] + seconds[LANE_UNFILTER]) / count,
                      seconds[LANE_KERNEL] / count,
                      (seconds[LANE_MATCH] + seconds[LANE_PACK] + seconds[LANE_WRAP]) / count, true};
     EACH_SOUND(parcel, load) parcel->job.timings = share;
 }
 
-bool load_run(Load *load, Error *error) {
     static const struct {
         const char *name;
         bool (*run)(Load *load, Arena *arena, size_t count, Error *error);
     } phases[] = {{"decode on the GPU", decode}, {"compute on the GPU", compute}, {"encode on the GPU", encode}};
+
+bool load_run(Load *load, Error *error) {
     Arena arena = load->arena;
     place_results(load, &arena);
     bool ok = gpu_attach(error);
@@ -142,5 +143,19 @@ bool load_run(Load *load, Error *error) {
         count = set_aside(load);
     }
     share_times(load);
+    return ok;
+}
+
+/* Chunks of zeros are refused at once, and the pixels stay black. */
+bool load_rehearse(const Load *load, const Parcel *parcel, Error *error) {
+    Parcel stand_in = *parcel;
+    stand_in.next = NULL, stand_in.decoding.chunks = load->arena.base;
+    Load trial = {{load->arena.base, parcel->cost, parcel_upload_bytes(parcel)}, load->track, &stand_in, 1, parcel->cost};
+    bool ok = cuda_ok(cudaMemsetAsync(trial.arena.base, 0, trial.arena.size, trial.track->stream), error);
+    place_results(&trial, &trial.arena);
+    for (size_t i = 0; ok && i < COUNT_OF(phases); i++) {
+        stand_in.refused = false;
+        ok = phases[i].run(&trial, &trial.arena, 1, error);
+    }
     return ok;
 }

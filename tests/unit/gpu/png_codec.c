@@ -110,7 +110,7 @@ static void add_case(Buffer file, Expectation expectation) {
 }
 
 /* Some are long and thin, to pass the wavefront's size one way or the other. */
-static Shape random_shape(void) {
+static Shape draw_shape(void) {
     int width = pick(1, pick(0, 3) ? side : 9), height = pick(1, pick(0, 3) ? side : 9);
     if (!pick(0, 9)) width = width * 40 + pick(0, 39), height = height / 20 + 1;
     if (!pick(0, 9)) height = min64(height * 8, 2000), width = width / 8 + 1;
@@ -146,7 +146,7 @@ static Buffer wrap_stream(const PngHeader *header, Buffer stream) {
 }
 
 static void add_sound_case(void) {
-    Shape shape = random_shape();
+    Shape shape = draw_shape();
     PngHeader header = png_header_for(&shape);
     bool ordinary = pick(0, 1);
     add_case(wrap_stream(&header, random_stream(&header, ordinary, false)), ordinary ? MUST_DECODE : MAY_GIVE_UP);
@@ -168,7 +168,7 @@ static void mend_checksum(Buffer *stream, size_t inflated_bytes) {
 static void add_damaged_case(void) {
     enum { IN_FILE, IN_FILTER, IN_HEIGHT, IN_STREAM, MENDED, KINDS = MENDED + 4 };
     int kind = pick(0, KINDS - 1);
-    Shape shape = random_shape();
+    Shape shape = draw_shape();
     PngHeader header = png_header_for(&shape);
     Buffer stream = random_stream(&header, false, kind == IN_FILTER);
     if (kind == IN_HEIGHT) header.height += pick(0, 1) ? 1 : -1;
@@ -196,7 +196,7 @@ static void add_file(const char *path) {
 }
 
 static Picture random_picture(void) {
-    Picture picture = {random_shape(), NULL};
+    Picture picture = {draw_shape(), NULL};
     size_t size = image_bytes(&picture.shape);
     CHECK((picture.pixels = malloc(size)), "out of memory");
     paint_bytes(picture.pixels, row_bytes(&picture.shape), picture.shape.height, &seed);
