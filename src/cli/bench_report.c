@@ -11,6 +11,9 @@ static const char *const headings[TIME_COLUMNS] = {"start-up", "decode", "upload
 static const char *const keys[TIME_COLUMNS] = {"startup",  "decode", "upload",   "kernel",
                                                "download", "encode", "whole_job"};
 
+static const char *const lane_steps[LANE_STEPS] = {"upload", "unwrap", "inflate", "unfilter", "kernel",
+                                                   "match",  "pack",   "wrap",    "download"};
+
 static double milliseconds(const BenchRow *row, int column) {
     const EngineTimes *engine = &row->stages.engine;
     const double seconds[TIME_COLUMNS] = {row->start,       row->stages.decode, engine->upload, engine->kernel,
@@ -46,6 +49,16 @@ static void print_verdict(const BenchReport *report) {
            gpu->whole < cpu->whole ? "It is worth it here." : "It is not worth it here.");
 }
 
+static void print_lane(const LaneTimes *lane) {
+    if (!lane->files) return;
+    printf("\nIn its whole job the GPU also decoded and encoded %zu PNG file%s. These steps overlap (ms):\n", lane->files,
+           lane->files == 1 ? "" : "s");
+    for (int step = 0; step < LANE_STEPS; step++) printf("%9s", lane_steps[step]);
+    putchar('\n');
+    for (int step = 0; step < LANE_STEPS; step++) printf("%9.2f", lane->seconds[step] * 1e3);
+    putchar('\n');
+}
+
 void print_bench_table(const BenchReport *report) {
     printf("%zu file%s, %.2f megapixels. CPU: %d thread%s, %s.", report->files, report->files == 1 ? "" : "s",
            (double)report->pixels / 1e6, report->threads, report->threads == 1 ? "" : "s", report->isa);
@@ -68,6 +81,7 @@ void print_bench_table(const BenchReport *report) {
     for (const BenchRow *row = report->rows; row < report->rows + report->count; row++)
         printf("%-9s %11.2f %16.2fx %19.2fx\n", row->name, gigabytes_per_second(report, row),
                kernel_speedup(row, report->rows), whole_speedup(row, report->rows));
+    print_lane(&report->lane);
     puts("\nThe results agree, pixel for pixel.");
     print_verdict(report);
 }
@@ -85,5 +99,8 @@ void print_bench_json(const BenchReport *report) {
         printf(",\"kernel_gb_per_s\":%.4g,\"kernel_speedup\":%.4g,\"whole_job_speedup\":%.4g}",
                gigabytes_per_second(report, row), kernel_speedup(row, report->rows), whole_speedup(row, report->rows));
     }
-    puts("]}");
+    printf("],\"gpu_png\":{\"files\":%zu", report->lane.files);
+    for (int step = 0; step < LANE_STEPS; step++)
+        printf(",\"%s_ms\":%.6g", lane_steps[step], report->lane.seconds[step] * 1e3);
+    puts("}}");
 }

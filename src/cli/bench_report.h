@@ -1,6 +1,7 @@
 /* What --bench found, as a table or as JSON. */
 #pragma once
 
+#include "batch/lane.h"
 #include "batch/stopwatch.h"
 
 /* Seconds. */
@@ -20,6 +21,7 @@ typedef struct {
     Error no_gpu;    /* and then why */
     BenchRow rows[BACK_ENDS];
     int count;
+    LaneTimes lane; /* in the whole job on the GPU */
 } BenchReport;
 
 void print_bench_table(const BenchReport *report);
