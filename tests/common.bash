@@ -75,3 +75,12 @@ sample_values() {
 need_real_gpu() {
     [[ ${GPUIMG_GPU:-} != emulated ]] || skip "not on the emulator"
 }
+
+gpu_unit() {
+    [[ -x $BUILD/tests/unit/gpu/$1 ]] || without_gpu "built without a GPU back end"
+    unit "gpu/$1" "${@:2}"
+}
+
+need_emulator() {
+    [[ ${GPUIMG_GPU:-} == emulated ]] || skip "needs GPU=emulated"
+}

@@ -3,19 +3,6 @@
 
 load common
 
-gpu_unit() {
-    [[ -x $BUILD/tests/unit/gpu/$1 ]] || without_gpu "built without a GPU back end"
-    unit "gpu/$1" "${@:2}"
-}
-
-emulated() {
-    grep -qw emulated "$BUILD/settings"
-}
-
-need_emulator() {
-    emulated || skip "needs GPU=emulated"
-}
-
 # fails_with TEXT [SETTING...]: one band through the engine ends in an ordinary error that holds the text.
 fails_with() {
     run -3 env "${@:2}" "$BUILD/tests/unit/gpu/one_band"
@@ -51,7 +38,7 @@ fails_with() {
 }
 
 @test "gpu: a band of more than 2^32 samples matches the reference" {
-    ! emulated || skip "too large to emulate"
+    need_real_gpu
     gpu_unit huge
 }
 

@@ -274,12 +274,6 @@ PORTABLE Token token_read(Bits *bits, const Decoder *decoder) {
     return token;
 }
 
-/* How many calls of literals_read suit each of token_read. */
-#ifndef X_PAIRS
-#define X_PAIRS 2
-#endif
-enum { LITERAL_PAIRS = X_PAIRS };
-
 /* The tokens that start in a stretch of bits. */
 typedef struct {
     uint32_t exit;  /* the bit after the last */
@@ -292,7 +286,7 @@ PORTABLE Stretch stretch_scan(const uint32_t *words, uint32_t start, uint32_t en
     Token token = {1, 0};
     uint32_t bytes = 0, unwanted[2];
     while (token.length) {
-        for (int i = 0; i < LITERAL_PAIRS; i++) bytes += literals_read(&bits, decoder, end, 2, unwanted);
+        bytes += literals_read(&bits, decoder, end, 2, unwanted);
         if (bits.at >= end) break;
         token = token_read(&bits, decoder);
         bytes += token.length;

@@ -14,7 +14,7 @@ enum { SAMPLED_FILES = 12 };
 static const double FIRST_LOOK = 0.008;
 
 /* Threads and memory are cold at first, so the first bands take about this much longer than their like will. */
-static const double WARM_UP = 0.008;
+static const double WARM_UP = 0.004;
 
 static struct {
     pthread_mutex_t lock;

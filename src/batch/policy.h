@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* About what starting CUDA takes, during which the CPU works on. */
+#define CUDA_START_SECONDS 0.16
+
 /* The rest of a job, as far as it can be told. */
 typedef struct {
     double cpu_seconds;   /* until the CPU alone would end it */

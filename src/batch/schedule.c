@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "backend/gpu.h"
 #include "base/budget.h"
@@ -23,8 +24,9 @@ enum { RETRY_BANDS = 64 };
 
 /* The GPU as `auto` sees it. */
 static enum { GPU_UNWANTED, GPU_STARTING, GPU_READY, GPU_UNUSABLE } _Atomic standing;
-static int gpu_number;
-static void (*warn)(const char *message);
+static atomic_bool bands_suit_gpu;
+static const Batch *running;
+static int gpu_number; /* a copy, as CUDA may still be starting when the batch has ended */
 
 bool schedule_start(const Request *request, Error *error) {
     return request->device != DEVICE_GPU || request->dry_run || gpu_start(request->gpu, error);
@@ -37,14 +39,23 @@ static void *start_gpu(void *unused) {
     return unused;
 }
 
+/* Starting CUDA takes twice as long on a core that is shared, so one worker stands back, unless the start is slow anyway
+ * or the others have run out of files. */
+static void yield_core(const Batch *batch) {
+    double until = clock_seconds() + 1.5 * CUDA_START_SECONDS;
+    while (standing == GPU_STARTING && batch->next < plan_count(batch->plan) && clock_seconds() < until) usleep(1000);
+}
+
 void schedule_note_band(double seconds, double pages) {
     if (!pace_note_band(seconds, pages)) return;
     pthread_t thread;
     standing = GPU_STARTING;
-    if (pthread_create(&thread, NULL, start_gpu, NULL))
+    if (pthread_create(&thread, NULL, start_gpu, NULL)) {
         standing = GPU_UNUSABLE;
-    else
-        pthread_detach(thread);
+        return;
+    }
+    pthread_detach(thread);
+    yield_core(running);
 }
 
 bool schedule_is_starting_cuda(void) {
@@ -54,7 +65,8 @@ bool schedule_is_starting_cuda(void) {
 static void give_up_gpu(const Error *cause) {
     char message[sizeof cause->text + 32];
     snprintf(message, sizeof message, "%s; the CPU does the rest", cause->text);
-    if (atomic_exchange(&standing, GPU_UNUSABLE) != GPU_UNUSABLE) warn(message);
+    bands_suit_gpu = false;
+    if (atomic_exchange(&standing, GPU_UNUSABLE) != GPU_UNUSABLE) running->warn(message);
 }
 
 static void run_jobs(void *context) {
@@ -81,14 +93,15 @@ static bool may_start_cuda(const Request *request) {
 bool schedule_batch(Batch *batch, Error *error) {
     const Request *request = batch->request;
     if (!schedule_start(request, error)) return false;
-    if (may_start_cuda(request)) gpu_number = request->gpu, warn = batch->warn, pace_watch(batch);
+    if (may_start_cuda(request)) gpu_number = request->gpu, pace_watch(batch);
+    running = batch;
     pool_share(run_jobs, batch, request->dry_run ? 0 : (int64_t)batch->total - 1);
     pace_watch(NULL);
     return true;
 }
 
 int64_t schedule_band_bytes(Device device) {
-    return device == DEVICE_GPU ? GPU_BAND_BYTES : CPU_BAND_BYTES;
+    return device == DEVICE_GPU || (device == DEVICE_AUTO && bands_suit_gpu) ? GPU_BAND_BYTES : CPU_BAND_BYTES;
 }
 
 static Engine *open_engine(Device device, Error *error) {
@@ -127,6 +140,7 @@ static bool run_on_faster(const Work *work, bool *on_gpu, Error *error) {
     if (gpu_is_next(rates, bytes)) {
         if (run_on(DEVICE_GPU, work, NULL, error)) {
             rates->gpu = (clock_seconds() - start) / (double)bytes, rates->gpu_bands++;
+            bands_suit_gpu = rates->gpu < rates->cpu;
             return *on_gpu = true;
         }
         give_up_gpu(error);

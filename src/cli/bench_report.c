@@ -51,8 +51,8 @@ static void print_verdict(const BenchReport *report) {
 
 static void print_lane(const LaneTimes *lane) {
     if (!lane->files) return;
-    printf("\nIn its whole job the GPU also decoded and encoded %zu PNG file%s. These steps overlap (ms):\n", lane->files,
-           lane->files == 1 ? "" : "s");
+    printf("\nIn its whole job the GPU also decoded and encoded %zu PNG file%s. These steps overlap (ms):\n",
+           lane->files, lane->files == 1 ? "" : "s");
     for (int step = 0; step < LANE_STEPS; step++) printf("%9s", lane_steps[step]);
     putchar('\n');
     for (int step = 0; step < LANE_STEPS; step++) printf("%9.2f", lane->seconds[step] * 1e3);

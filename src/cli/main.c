@@ -67,8 +67,6 @@ int main(int argc, char **argv) {
     fflush(stdout);
     watcher_check_pipe();
     if (!console_finish()) status = last_op(&command) == &tool_compare ? EXIT_USAGE : EXIT_FAILURE;
-    if (getenv("X_TRACE")) { extern double x_t0, clock_seconds(void); fprintf(stderr, "%.1f exit\n", (clock_seconds() - x_t0) * 1e3); }
-    if (getenv("X_EXIT")) _exit(status);
     if (schedule_is_starting_cuda()) _exit(status); /* CUDA's exit handlers would wait for it */
     return status;
 }

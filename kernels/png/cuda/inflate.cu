@@ -7,28 +7,24 @@
 #include "kernels/png/cuda/block.cuh"
 #include "kernels/png/inflate.h"
 
-#ifndef X_THREADS
-#define X_THREADS 256
-#endif
-#ifndef X_WORDS
-#define X_WORDS 9
-#endif
-#ifndef X_BLOCKS
-#define X_BLOCKS (1024 / THREADS)
-#endif
-#ifndef X_WINDOW
-#define X_WINDOW 8192
-#endif
-constexpr int THREADS = X_THREADS;
-/* On photographs, 98 guesses in 100 are in step after this many bits. An odd number of words spreads the banks. */
-constexpr uint32_t STRETCH_BITS = X_WORDS * 32;
+/* Only the threads whose output falls in the window write cells, so stretches are short; but a guess needs some
+ * hundreds of bits to fall into step, so shorter ones would only be scanned more often. An odd number of words spreads
+ * them over the banks. */
+constexpr int THREADS = 512;
+constexpr uint32_t STRETCH_BITS = 7 * 32, WINDOW = 16384;
 constexpr uint32_t ROUND_WORDS = (THREADS * STRETCH_BITS + MAX_TOKEN_BITS) / 32 + 2;
 constexpr uint32_t HEADER_WORDS = (31 + MAX_HEADER_BITS) / 32 + 2;
-constexpr uint32_t WINDOW = X_WINDOW;
 
-/* Headers and scans take about the same time each, and an ordinary stream needs one for every 3 KB. One of tiny
- * blocks, or whose guesses never fall into step, is given up at ten times that. */
-constexpr int FREE_STEPS = 1024, BYTES_PER_STEP = 256;
+/* That the registers must allow on one multiprocessor. */
+#if __CUDA_ARCH__ == 750
+constexpr int RESIDENT_BLOCKS = 1;
+#else
+constexpr int RESIDENT_BLOCKS = 3;
+#endif
+
+/* A step is one scan of the stretches, and a photograph needs one for every 2 KB. A stream is given up at twenty times
+ * that: one of tiny blocks, or whose codes are so alike in length that guesses hardly ever fall into step. */
+constexpr int FREE_STEPS = 8192, BYTES_PER_STEP = 96, HEADER_STEPS = 8;
 
 /* A cell stands for a byte of output: CELL_BYTE plus its value, the distance back to an equal byte, or 0 for the same
  * distance as the cell before. */
@@ -63,7 +59,7 @@ struct Inflater {
 
 DEVICE void load_words(Inflater &z, uint32_t count) {
     __syncthreads();
-#pragma unroll 6
+#pragma unroll 8
     for (uint32_t i = threadIdx.x; i < count; i += THREADS) {
         uint32_t word = z.at / 32 + i;
         z.shared->words[i] = word * 32 < z.bits ? z.stream[word] : 0;
@@ -90,7 +86,7 @@ DEVICE bool read_header(Inflater &z) {
         sound = header_read(&bits, &z.shared->header);
         z.shared->end = bits.at;
     }
-    return __syncthreads_and(sound) && advance(z) && --z.steps_left >= 0;
+    return __syncthreads_and(sound) && advance(z) && (z.steps_left -= HEADER_STEPS) >= 0;
 }
 
 DEVICE bool copy_stored(Inflater &z) {
@@ -113,7 +109,8 @@ DEVICE bool build_tables(Shared &s) {
     if (__syncthreads_or(mine && length == 1 && !table_arrange(&s.tables, alphabet))) return false;
     if (mine) table_sort(&s.tables, &s.header, alphabet, length);
     __syncthreads();
-    for (uint32_t i = threadIdx.x; i < table_entries(&s.tables, LITLENS); i += THREADS) table_fill(&s.tables, LITLENS, i);
+    for (uint32_t i = threadIdx.x; i < table_entries(&s.tables, LITLENS); i += THREADS)
+        table_fill(&s.tables, LITLENS, i);
     for (uint32_t i = threadIdx.x; i < table_entries(&s.tables, DISTANCES); i += THREADS)
         table_fill(&s.tables, DISTANCES, i);
     return true;
@@ -155,13 +152,10 @@ struct Writing {
 DEVICE void write_cells(Writing &w, const Decoder &decoder, uint16_t *cells, uint32_t window_start) {
     for (uint32_t end = min(w.end, window_start + WINDOW); w.at < end;) {
         if (!w.left) {
-#pragma unroll
-            for (int i = 0; i < LITERAL_PAIRS; i++) {
-                uint32_t values[2], count = literals_read(&w.bits, &decoder, ~0u, end - w.at, values);
-                if (count > 0) cells[w.at - window_start] = (uint16_t)(CELL_BYTE + values[0]);
-                if (count > 1) cells[w.at - window_start + 1] = (uint16_t)(CELL_BYTE + values[1]);
-                w.at += count;
-            }
+            uint32_t values[2], count = literals_read(&w.bits, &decoder, ~0u, end - w.at, values);
+            if (count > 0) cells[w.at - window_start] = (uint16_t)(CELL_BYTE + values[0]);
+            if (count > 1) cells[w.at - window_start + 1] = (uint16_t)(CELL_BYTE + values[1]);
+            w.at += count;
             if (w.at == end) break;
             Token token = token_read(&w.bits, &decoder);
             w.left = token.length;
@@ -192,7 +186,8 @@ DEVICE bool spread_matches(Inflater &z, uint32_t count) {
             bytes[k] = before && inside ? z.out[z.made + i - cell] : 0;
         }
 #pragma unroll
-        for (uint32_t k = 0; k < AT_ONCE; k++) cells[first + threadIdx.x + k * THREADS] = (uint16_t)(found[k] + bytes[k]);
+        for (uint32_t k = 0; k < AT_ONCE; k++)
+            cells[first + threadIdx.x + k * THREADS] = (uint16_t)(found[k] + bytes[k]);
     }
     return __syncthreads_and(sound);
 }
@@ -239,7 +234,8 @@ DEVICE bool read_coded(Inflater &z) {
         uint32_t start;
         Stretch stretch;
         load_words(z, ROUND_WORDS);
-        if (!find_stretch(z, decoder, &start, &stretch) || !write_round(z, decoder, start, stretch.bytes) || !advance(z))
+        if (!find_stretch(z, decoder, &start, &stretch) || !write_round(z, decoder, start, stretch.bytes) ||
+            !advance(z))
             return false;
     } while (z.shared->stop != STOP_END);
     return true;
@@ -257,7 +253,7 @@ DEVICE bool inflate(Inflater &z) {
            adler_value(&z.shared->sums, z.size) == png_get32((const uint8_t *)z.stream + z.bits / 8);
 }
 
-static __global__ __launch_bounds__(THREADS, X_BLOCKS) void inflate_kernel(PngDecoding *images) {
+static __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void inflate_kernel(PngDecoding *images) {
     const PngDecoding image = images[blockIdx.x];
     if (__syncthreads_or(image.verdict)) return;
     Inflater z = {};

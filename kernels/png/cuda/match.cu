@@ -3,9 +3,6 @@
  * little from either, so a strip that looks like one is parsed a word at a time, for runs alone. */
 #include "kernels/png/cuda/strip.cuh"
 
-#define X_LONG 24
-#define X_COMMON 4
-#define X_RUNS 2
 constexpr int THREADS = STRIP_SEGMENTS;
 constexpr int SLOT_BITS = 11;
 constexpr uint32_t EMPTY_SLOT = ~0u;
@@ -102,7 +99,7 @@ DEVICE bool repeat_pays(const Shared &s, uint32_t at, uint32_t length) {
 /* Each thread tries four positions in a row, since a repeat's source was remembered at only one of them. A repeat
  * counts if it is long enough not to be chance. */
 DEVICE bool repeats_are_common(const Shared &s, uint32_t size) {
-    constexpr uint32_t LONG_ENOUGH = X_LONG, COMMON = X_COMMON;
+    constexpr uint32_t LONG_ENOUGH = 24, COMMON = THREADS / 8;
     bool found = false;
     for (uint32_t first = size / THREADS * threadIdx.x, at = first; at < first + 4 && at + LONG_ENOUGH <= size; at++) {
         uint32_t distance = recall(s, key_at(s, at));
@@ -112,7 +109,8 @@ DEVICE bool repeats_are_common(const Shared &s, uint32_t size) {
     return __syncthreads_count(found) >= (int)COMMON;
 }
 
-/* Remembers the positions at which a byte changes: those inside runs would crowd the slots. The whole block calls it. */
+/* Remembers the positions at which a byte changes: those inside runs would crowd the slots. The whole block calls it.
+ */
 DEVICE void remember_changes(Shared &s, uint32_t size) {
     for (uint32_t i = threadIdx.x; i < COUNT_OF(s.slots); i += THREADS) s.slots[i] = EMPTY_SLOT;
     __syncthreads();
@@ -187,8 +185,9 @@ DEVICE void parse_words(Shared &s, uint32_t at, uint32_t end, Items &items) {
     uint32_t same = four_of(byte_before(s, at)), run = 0;
     for (; at + 4 <= end; at += 4) {
         uint32_t word = word_at(s.words, at);
-        if (word == same && (run || 4 * s.costs[word & 255] > RUN_COST ||
-                             (at + 12 <= end && word_at(s.words, at + 4) == same && word_at(s.words, at + 8) == same))) {
+        if (word == same &&
+            (run || 4 * s.costs[word & 255] > RUN_COST ||
+             (at + 12 <= end && word_at(s.words, at + 4) == same && word_at(s.words, at + 8) == same))) {
             run += 4;
             continue;
         }
@@ -228,7 +227,7 @@ static __global__ __launch_bounds__(THREADS) void match_kernel(PngEncodings all)
     __syncthreads();
     adler_gather(&all.images[index].sums, survey(s, start, size));
     __syncthreads();
-    bool mostly_runs = estimate_costs(s) < size / 4 / X_RUNS;
+    bool mostly_runs = estimate_costs(s) < size / 4 / 3; /* under a third of the words were counted */
     bool closely = repeats_are_common(s, size) || mostly_runs || image.header.depth == 1;
     if (closely) remember_changes(s, size);
 

@@ -60,7 +60,8 @@ DEVICE void filter_group(const PngImage &image, int step, uint32_t y, uint32_t i
         uint32_t left = word_before(own, i, step), corner = word_before(up, i, step), predicted = 0;
 #pragma unroll
         for (int k = 0; k < 4; k++)
-            predicted |= (uint32_t)png_paeth(byte_of(left, k), byte_of(up.words[2 + i], k), byte_of(corner, k)) << 8 * k;
+            predicted |= (uint32_t)png_paeth(byte_of(left, k), byte_of(up.words[2 + i], k), byte_of(corner, k))
+                         << 8 * k;
         filtered[i] = subtract_bytes(own.words[2 + i], predicted);
         if (image.header.depth == 16) filtered[i] = swap_samples(filtered[i]);
     }

@@ -38,10 +38,14 @@ template <int STEP, PngFilter FILTER> DEVICE void add_predictions(Unpacked &row,
 }
 
 template <int STEP> DEVICE Piece unfilter_piece(int filter, Unpacked &row, const Unpacked &above) {
-    if (filter == FILTER_PAETH) add_predictions<STEP, FILTER_PAETH>(row, above);
-    else if (filter == FILTER_SUB) add_predictions<STEP, FILTER_SUB>(row, above);
-    else if (filter == FILTER_UP) add_predictions<STEP, FILTER_UP>(row, above);
-    else if (filter == FILTER_AVERAGE) add_predictions<STEP, FILTER_AVERAGE>(row, above);
+    if (filter == FILTER_PAETH)
+        add_predictions<STEP, FILTER_PAETH>(row, above);
+    else if (filter == FILTER_SUB)
+        add_predictions<STEP, FILTER_SUB>(row, above);
+    else if (filter == FILTER_UP)
+        add_predictions<STEP, FILTER_UP>(row, above);
+    else if (filter == FILTER_AVERAGE)
+        add_predictions<STEP, FILTER_AVERAGE>(row, above);
     Piece piece = {};
 #pragma unroll
     for (int i = 0; i < PIECE_BYTES; i++) piece.words[i / 4] |= (uint32_t)row.bytes[MAX_STEP + i] << 8 * (i % 4);
@@ -67,7 +71,8 @@ DEVICE void store_piece(const PngImage &image, uint32_t y, uint32_t index, const
 #pragma unroll
     for (uint32_t i = 0, at = index * PIECE_WORDS / 2; i < PIECE_WORDS; i += 2, at++) {
         uint2 pair = make_uint2(piece.words[i], piece.words[i + 1]);
-        if (at < room) row[at] = image.header.depth == 16 ? make_uint2(swap_samples(pair.x), swap_samples(pair.y)) : pair;
+        if (at < room)
+            row[at] = image.header.depth == 16 ? make_uint2(swap_samples(pair.x), swap_samples(pair.y)) : pair;
     }
 }
 

@@ -11,37 +11,33 @@
 #include "base/clock.h"
 #include "base/pool.h"
 #include "batch/gpu/load.h"
-#include <stdio.h>
-#include <stdlib.h>
-static int64_t X(const char *name, int64_t v) { return getenv(name) ? atoll(getenv(name)) : v; }
-double x_t0;
-__attribute__((constructor)) static void x_init(void) { x_t0 = clock_seconds(); }
-#define XT(...) do { if (getenv("X_TRACE")) { char b[200]; snprintf(b, 200, __VA_ARGS__); fprintf(stderr, "%.1f %s\n", (clock_seconds() - x_t0) * 1e3, b); } } while (0)
 
 enum {
-    /* One stream inflates no faster than on a core, so the GPU needs hundreds at a time. A load holds about 80 frames
-     * of 1080p; one boards, one is emptied, and the others run. */
-    LOADS = 16,
-    LOAD_BYTES = 2000 << 20,
-    LOAD_FILES = 1024,
+    /* One stream inflates little faster than on a core, so the GPU needs hundreds at a time. A full load holds about
+     * 200 frames of 1080p. Two run, one on each of the queues that gpu_start asks the driver for, while the others
+     * board, wait or are emptied. */
+    LOADS = 5,
+    TRACKS = 2,
+    LOAD_MEGABYTES = 5000,
+    LOAD_FILES = 2048,
     /* Small files travel in groups, to save calls. */
     GROUP_FILES = 32,
     FERRIES = 16,
-    TRACKS = 8,
 };
 
-typedef enum { BERTH_EMPTY, BERTH_BOARDING, BERTH_FULL, BERTH_WAITING, BERTH_RUNNING, BERTH_DONE } BerthState;
+typedef enum { BERTH_EMPTY, BERTH_BOARDING, BERTH_FULL, BERTH_WAITING, BERTH_RUNNING, BERTH_DONE, BERTH_CLEARING } BerthState;
 
 typedef struct {
     Load load;
     BerthState state;
+    size_t turn;  /* the oldest load goes first */
     int visitors; /* workers that upload into it or download from it */
 } Berth;
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t load_bytes;
+    size_t load_bytes, turns;
     Berth berths[LOADS];
     Ferry ferries[FERRIES], *idle_ferries[FERRIES];
     Track tracks[TRACKS], *idle_tracks[TRACKS];
@@ -85,16 +81,16 @@ static void fail(const Error *cause) {
 
 /* The loads may have three quarters of the GPU's free memory, and the ferries an eighth of the host's budget. */
 static void prepare(const GpuInfo *gpu) {
-    lane.load_bytes = (size_t)clamp64(gpu->free_bytes / 4 * 3 / X("X_LOADS", 5), 1, X("X_LOAD_MB", 4000) << 20);
-    lane.idle_ferry_count = (int)clamp64(budget_size() / 8 / (2 * FERRY_BYTES), 1, X("X_FERRIES", FERRIES));
+    lane.load_bytes = (size_t)clamp64(gpu->free_bytes / 4 * 3 / LOADS, 1, (int64_t)LOAD_MEGABYTES << 20);
+    lane.idle_ferry_count = (int)clamp64(budget_size() / 8 / (2 * FERRY_BYTES), 1, FERRIES);
     for (int i = 0; i < lane.idle_ferry_count; i++) lane.idle_ferries[i] = &lane.ferries[i];
-    XT("prepared; start took %.1f", gpu->start_seconds * 1e3);
 }
 
 static Berth *berth_in(BerthState state) {
-    for (Berth *berth = lane.berths; berth < lane.berths + X("X_LOADS", 5); berth++)
-        if (berth->state == state) return berth;
-    return NULL;
+    Berth *oldest = NULL;
+    for (Berth *berth = lane.berths; berth < lane.berths + LOADS; berth++)
+        if (berth->state == state && (!oldest || berth->turn < oldest->turn)) oldest = berth;
+    return oldest;
 }
 
 /* Without the lock. Runs loads on a track for as long as there are any. */
@@ -107,9 +103,7 @@ static void *drive(void *track_) {
         memset(track->seconds, 0, sizeof track->seconds);
         bool ok = !lane.failed;
         unlock();
-        XT("run %d: %zu files", (int)(berth - lane.berths), berth->load.count);
         bool failed = ok && !load_run(&berth->load, &error);
-        double *s = track->seconds; XT("ran %d: %.1f %.1f %.1f | %.1f | %.1f %.1f %.1f", (int)(berth - lane.berths), s[1]*1e3, s[2]*1e3, s[3]*1e3, s[4]*1e3, s[5]*1e3, s[6]*1e3, s[7]*1e3);
         lock();
         if (failed) fail(&error);
         for (int step = 0; step < LANE_STEPS; step++) lane.times.seconds[step] += track->seconds[step];
@@ -143,34 +137,29 @@ static void seal(Berth *berth) {
 
 /* The tracks' streams are made first and together, so that each gets a queue of its own on the GPU. */
 static bool open_tracks(Load *load, const Parcel *parcel, Error *error) {
-    for (Track *track = lane.tracks; track < lane.tracks + X("X_TRACKS", 2); track++) {
+    for (Track *track = lane.tracks; track < lane.tracks + TRACKS; track++) {
         if (!track_open(track, error)) return false;
         lane.idle_tracks[lane.idle_track_count++] = load->track = track;
     }
-    XT("tracks");
-    bool ok = !X("X_REHEARSE", 1) || load_rehearse(load, parcel, error);
-    double *s = load->track->seconds; XT("rehearsed: %.1f %.1f %.1f | %.1f | %.1f %.1f %.1f", s[1]*1e3, s[2]*1e3, s[3]*1e3, s[4]*1e3, s[5]*1e3, s[6]*1e3, s[7]*1e3);
-    return ok;
+    return load_rehearse(load, parcel, error);
 }
 
 /* A berth gets its memory when it is first needed. */
 static bool open_berth(Berth *berth, const Group *group) {
     Load *load = &berth->load;
     Error error;
-    XT("open %d", (int)(berth - lane.berths));
     if (!gpu_attach(&error) || !arena_reset(&load->arena, lane.load_bytes, &error) ||
         (!lane.tracks->stream && !open_tracks(load, group->first, &error)))
         return fail(&error), false;
-    XT("opened");
     load->count = load->cost = 0;
-    berth->state = BERTH_BOARDING;
+    berth->state = BERTH_BOARDING, berth->turn = ++lane.turns;
     return true;
 }
 
 static Berth *berth_for(const Group *group) {
     Berth *berth;
     while ((berth = berth_in(BERTH_BOARDING)) &&
-           (berth->load.cost + group->cost > lane.load_bytes || berth->load.count + group->count > (size_t)X("X_FILES", LOAD_FILES)))
+           (berth->load.cost + group->cost > lane.load_bytes || berth->load.count + group->count > LOAD_FILES))
         seal(berth);
     if (!berth && (berth = berth_in(BERTH_EMPTY)) && !open_berth(berth, group)) return NULL;
     return berth;
@@ -238,12 +227,12 @@ static void redo_all(Parcel *parcel) {
 }
 
 static bool deliver(void) {
-    Berth *berth = lane.berths;
-    while (berth < lane.berths + LOADS && !(berth->state == BERTH_DONE && berth->load.parcels)) berth++;
-    if (berth == lane.berths + LOADS || !lane.idle_ferry_count) return false;
+    Berth *berth = berth_in(BERTH_DONE);
+    if (!berth || !lane.idle_ferry_count) return false;
     Group group = take_results(&berth->load);
+    if (!berth->load.parcels) berth->state = BERTH_CLEARING;
     if (!lane.failed && !group.first->refused && cross(berth, LANE_DOWNLOAD, &group.first)) lane.times.files += group.count;
-    if (!berth->load.parcels && !berth->visitors) { berth->state = BERTH_EMPTY, announce(); XT("emptied %d", (int)(berth - lane.berths)); }
+    if (berth->state == BERTH_CLEARING && !berth->visitors) berth->state = BERTH_EMPTY, berth->turn = 0, announce();
     redo_all(group.first);
     return true;
 }
@@ -287,11 +276,10 @@ static bool gather(Worker *worker) {
  * lane, and so do all once the queue is so short that the GPU might end it first. */
 static bool may_help(const Worker *worker) {
     const Batch *batch = worker->batch;
-    size_t queued = plan_count(batch->plan) - (size_t)min64((int64_t)batch->next, (int64_t)plan_count(batch->plan));
     size_t aboard = 0;
     for (int i = 0; i < LOADS; i++) aboard += lane.berths[i].load.count;
     return batch->request->device == DEVICE_AUTO && lane.idle_ferry_count && lane.helpers < pool_size() / 2 &&
-           queued > aboard;
+           batch->next + aboard < plan_count(batch->plan);
 }
 
 static bool help(Worker *worker) {
