@@ -124,8 +124,8 @@ lane_files() {
 @test "gpu: the lane follows the rules about existing files and failed writes" {
     need_gpu
     make_inputs
-    gpuimg invert --device gpu in -o out/
-    fails 1 "exists" gpuimg invert --device gpu in -o out/
+    gpuimg invert --device gpu --suffix '' in -o out/
+    fails 1 "exists" gpuimg invert --device gpu --suffix '' in -o out/
     gpuimg invert --device gpu --in-place in
     same_pictures in out
     fails 1 "cannot write" bash -c 'ulimit -f 1 && gpuimg invert --device gpu in/deep.png -o full/'

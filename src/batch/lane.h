@@ -1,5 +1,5 @@
-/* The lane takes PNG files to PNG files with all the work on the GPU: only compressed bytes cross the bus, and the CPU's
- * threads only read and write. A process has one. */
+/* The lane takes PNG files to PNG files with all the work on the GPU: only compressed bytes cross the bus, and the
+ * CPU's threads only read and write. A process has one. */
 #pragma once
 
 #include "batch/job.h"
@@ -7,9 +7,9 @@
 /* The size of a job's pixels if the lane would take it, or else 0. It reads the file's chunks, and needs no GPU. */
 int64_t lane_appraise(const Job *job);
 
-/* Makes the calling thread one of the lane's workers, after gpu_start. They empty the batch's queue, and give to job_run
- * what the lane cannot take or finds fault with. After a failure of the GPU they end the jobs that they have begun in
- * that way too, and leave the rest in the queue. */
+/* Makes the calling thread one of the lane's workers, after gpu_start. They empty the batch's queue, and give to
+ * job_run what the lane cannot take or finds fault with. After a failure of the GPU they end the jobs that they have
+ * begun in that way too, and leave the rest in the queue. */
 bool lane_work(Batch *batch, Error *error);
 
 typedef enum {

@@ -39,8 +39,8 @@ static void *start_gpu(void *unused) {
     return unused;
 }
 
-/* Starting CUDA takes twice as long on a core that is shared, so one worker stands back, unless the start is slow anyway
- * or the others have run out of files. */
+/* Starting CUDA takes twice as long on a core that is shared, so one worker stands back, unless the start is slow
+ * anyway or the others have run out of files. */
 static void yield_core(const Batch *batch) {
     double until = clock_seconds() + 1.5 * CUDA_START_SECONDS;
     while (standing == GPU_STARTING && batch->next < plan_count(batch->plan) && clock_seconds() < until) usleep(1000);
@@ -74,7 +74,8 @@ static void run_jobs(void *context) {
     const Request *request = batch->request;
     Error error;
     Job job;
-    /* If the lane fails under --device gpu, each file that is left tries the GPU's engine, and fails or not by itself. */
+    /* If the lane fails under --device gpu, each file that is left tries the GPU's engine, and fails or not by itself.
+     */
     if (request->device == DEVICE_GPU && !request->dry_run) lane_work(batch, &error);
     for (size_t index;;) {
         if (request->device == DEVICE_AUTO && standing == GPU_READY && !lane_work(batch, &error)) give_up_gpu(&error);

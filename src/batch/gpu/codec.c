@@ -14,8 +14,7 @@ bool gpu_png_describe(const PngFile *file, PngDecoding *decoding, int64_t *chunk
     bool plain = header->colour != PNG_INDEXED && !header->interlaced && !file->transparent &&
                  (header->depth == 1 || header->depth >= 8);
     bool adjacent = *chunks_offset + bytes == last->offset + last->size + PNG_CHUNK_AFTER;
-    return plain && adjacent && bytes <= GPU_PNG_MAX_BYTES &&
-           gpu_png_can_encode(header);
+    return plain && adjacent && bytes <= GPU_PNG_MAX_BYTES && gpu_png_can_encode(header);
 }
 
 static size_t slack_cost(size_t bytes) {

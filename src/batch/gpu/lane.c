@@ -25,7 +25,15 @@ enum {
     FERRIES = 16,
 };
 
-typedef enum { BERTH_EMPTY, BERTH_BOARDING, BERTH_FULL, BERTH_WAITING, BERTH_RUNNING, BERTH_DONE, BERTH_CLEARING } BerthState;
+typedef enum {
+    BERTH_EMPTY,
+    BERTH_BOARDING,
+    BERTH_FULL,
+    BERTH_WAITING,
+    BERTH_RUNNING,
+    BERTH_DONE,
+    BERTH_CLEARING
+} BerthState;
 
 typedef struct {
     Load load;
@@ -42,7 +50,7 @@ static struct {
     Ferry ferries[FERRIES], *idle_ferries[FERRIES];
     Track tracks[TRACKS], *idle_tracks[TRACKS];
     int idle_ferry_count, idle_track_count;
-    int helpers; /* workers that do a file on the CPU because the lane is full */
+    int helpers;   /* workers that do a file on the CPU because the lane is full */
     int gatherers; /* workers that may yet bring parcels */
     bool failed;
     Error cause;
@@ -231,7 +239,8 @@ static bool deliver(void) {
     if (!berth || !lane.idle_ferry_count) return false;
     Group group = take_results(&berth->load);
     if (!berth->load.parcels) berth->state = BERTH_CLEARING;
-    if (!lane.failed && !group.first->refused && cross(berth, LANE_DOWNLOAD, &group.first)) lane.times.files += group.count;
+    if (!lane.failed && !group.first->refused && cross(berth, LANE_DOWNLOAD, &group.first))
+        lane.times.files += group.count;
     if (berth->state == BERTH_CLEARING && !berth->visitors) berth->state = BERTH_EMPTY, berth->turn = 0, announce();
     redo_all(group.first);
     return true;

@@ -7,7 +7,8 @@
 #include "codec/png/emit.h"
 
 /* Visits the parcels that are not refused, once set_aside has put them first. */
-#define EACH_SOUND(parcel, load) for (Parcel *parcel = (load)->parcels; parcel && !parcel->refused; parcel = parcel->next)
+#define EACH_SOUND(parcel, load)                                                                                       \
+    for (Parcel *parcel = (load)->parcels; parcel && !parcel->refused; parcel = parcel->next)
 
 /* Moves the refused parcels to the end of the list, and counts the others, which keep their order. */
 static size_t set_aside(Load *load) {
@@ -100,10 +101,10 @@ static bool encode(Load *load, Arena *arena, size_t count, Error *error) {
     bool ok = gpu_png_encode(table, count, arena, load->track, &chunks, error);
     next = table;
     if (ok) EACH_SOUND(parcel, load) {
-        parcel->encoded = chunks + next->offset;
-        parcel->encoded_bytes = png_wrapped_bytes(next->stream_bytes);
-        parcel->refused = !next++->stream_bytes;
-    }
+            parcel->encoded = chunks + next->offset;
+            parcel->encoded_bytes = png_wrapped_bytes(next->stream_bytes);
+            parcel->refused = !next++->stream_bytes;
+        }
     free(table);
     return ok;
 }
@@ -126,10 +127,10 @@ static void share_times(Load *load) {
     EACH_SOUND(parcel, load) parcel->job.timings = share;
 }
 
-    static const struct {
-        const char *name;
-        bool (*run)(Load *load, Arena *arena, size_t count, Error *error);
-    } phases[] = {{"decode on the GPU", decode}, {"compute on the GPU", compute}, {"encode on the GPU", encode}};
+static const struct {
+    const char *name;
+    bool (*run)(Load *load, Arena *arena, size_t count, Error *error);
+} phases[] = {{"decode on the GPU", decode}, {"compute on the GPU", compute}, {"encode on the GPU", encode}};
 
 bool load_run(Load *load, Error *error) {
     Arena arena = load->arena;
@@ -150,7 +151,8 @@ bool load_run(Load *load, Error *error) {
 bool load_rehearse(const Load *load, const Parcel *parcel, Error *error) {
     Parcel stand_in = *parcel;
     stand_in.next = NULL, stand_in.decoding.chunks = load->arena.base;
-    Load trial = {{load->arena.base, parcel->cost, parcel_upload_bytes(parcel)}, load->track, &stand_in, 1, parcel->cost};
+    Load trial = {
+        {load->arena.base, parcel->cost, parcel_upload_bytes(parcel)}, load->track, &stand_in, 1, parcel->cost};
     bool ok = cuda_ok(cudaMemsetAsync(trial.arena.base, 0, trial.arena.size, trial.track->stream), error);
     place_results(&trial, &trial.arena);
     for (size_t i = 0; ok && i < COUNT_OF(phases); i++) {

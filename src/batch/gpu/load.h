@@ -4,7 +4,7 @@
 #include "batch/gpu/parcel.h"
 
 typedef struct {
-    Arena arena; /* holds only the parcels' chunks until it runs */
+    Arena arena;  /* holds only the parcels' chunks until it runs */
     Track *track; /* while it runs */
     Parcel *parcels;
     size_t count, cost;

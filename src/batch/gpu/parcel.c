@@ -136,9 +136,10 @@ int64_t lane_appraise(const Job *job) {
 static bool read_chunks(void *first, uint8_t *buffer, size_t start, size_t bytes, Error *error) {
     int64_t at = 0;
     for (Parcel *parcel = first; parcel; at += (int64_t)parcel_upload_bytes(parcel), parcel = parcel->next) {
-        int64_t from = max64(at, (int64_t)start), to = min64(at + parcel->decoding.chunk_bytes, (int64_t)(start + bytes));
-        if (from < to && !input_read(&parcel->input, parcel->chunks_offset + from - at, buffer + (from - (int64_t)start),
-                                     (size_t)(to - from), error))
+        int64_t from = max64(at, (int64_t)start),
+                to = min64(at + parcel->decoding.chunk_bytes, (int64_t)(start + bytes));
+        if (from < to && !input_read(&parcel->input, parcel->chunks_offset + from - at,
+                                     buffer + (from - (int64_t)start), (size_t)(to - from), error))
             parcel->refused = true;
     }
     return true;

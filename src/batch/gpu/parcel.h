@@ -8,8 +8,8 @@ typedef struct Parcel {
     struct Parcel *next;
     Job job;
     Chain chain;
-    Buffer head; /* of the output: all before its IDAT chunks */
-    size_t cost; /* the most device memory that it needs at any time */
+    Buffer head;  /* of the output: all before its IDAT chunks */
+    size_t cost;  /* the most device memory that it needs at any time */
     bool refused; /* the CPU must do it after all */
 
     /* Until it is uploaded: a small file is in `bytes`, and a larger one is open. */
