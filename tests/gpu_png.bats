@@ -103,7 +103,7 @@ lane_files() {
     for file in cpu/*; do
         before_pixels=$(($(grep -abom1 IDAT "$file" | head -1 | cut -d: -f1) - 4))
         cmp -n "$before_pixels" "$file" "gpu/${file#*/}"
-        (($(stat -c %s "gpu/${file#*/}") < $(stat -c %s "$file") * 3 / 2 + 1000))
+        (($(stat -c %s "gpu/${file#*/}") < $(stat -c %s "$file") * 5 / 4 + 4000))
     done
 }
 
