@@ -17,6 +17,10 @@ fails_with() {
     gpu_unit kernels windows
 }
 
+@test "gpu: every layout matches far from the edges" {
+    gpu_unit kernels interior
+}
+
 @test "gpu: chains and histograms match the reference" {
     gpu_unit kernels chains
 }

@@ -20,7 +20,7 @@ DEVICE uint32_t to_sample(float sum, float maxval) {
 
 /* One pixel's samples from its filtered sums, as by filter_colour(). The divisions are the GPU's own steps to a
  * correctly rounded quotient, but share the reciprocal, and leave out the care for exponents that cannot matter here.
- */
+ * All the sums may be too large by a power of two, which `alpha_scale` undoes. */
 template <class L>
 DEVICE void filtered_pixel(const float *sums, float maxval, uint32_t *samples, float alpha_scale = 1) {
     float weight = sums[L::CHANNELS - 1], inverse = __fdividef(1, weight);

@@ -51,8 +51,7 @@ PORTABLE int runs_in(const Shape &shape) {
 }
 
 template <class L>
-static __global__ __launch_bounds__(BLOCK_THREADS, 4) void down_kernel(const Pass *table,
-                                                                       const __grid_constant__ GaussTaps taps) {
+static __global__ __launch_bounds__(BLOCK_THREADS, 4) void down_kernel(const Pass *table, TAPS_ARGUMENT taps) {
     constexpr int C = L::CHANNELS, PIXELS = Quad<L>::PIXELS, N = Quad<L>::SAMPLES;
     const Pass &pass = table[blockIdx.z];
     const Stage &stage = pass.task.stage;
@@ -83,8 +82,7 @@ static __global__ __launch_bounds__(BLOCK_THREADS, 4) void down_kernel(const Pas
 }
 
 template <class L>
-static __global__ __launch_bounds__(BLOCK_THREADS, 4) void across_kernel(const Pass *table,
-                                                                         const __grid_constant__ GaussTaps taps) {
+static __global__ __launch_bounds__(BLOCK_THREADS, 4) void across_kernel(const Pass *table, TAPS_ARGUMENT taps) {
     constexpr int C = L::CHANNELS, N = Quad<L>::SAMPLES;
     const Pass &pass = table[blockIdx.z];
     const Stage &stage = pass.task.stage;

@@ -7,10 +7,14 @@
 #include "kernels/cuda/layout.h"
 #include "kernels/stage.h"
 
-enum { MAX_PASSES = 3, MAX_GRID_SIDE = 65535, MAX_GAUSS_TAPS = 1000 /* arguments may take 4 KB in all */ };
+enum {
+    MAX_PASSES = 3,
+    MAX_GRID_SIDE = 65535,
+    MAX_GAUSS_TAPS = 1000, /* the arguments of a kernel may take 4 KB in all */
+};
 
-/* A threshold, then an inversion, that any kernel can do to an opaque result as it stores it. Each number is repeated
- * for all the samples in a word. Zeros do nothing. */
+/* A threshold, then an inversion, that any kernel can do to an opaque result as it stores it. Its numbers are
+ * repeated for all the samples in a word. Zeros do nothing. */
 typedef struct {
     bool gray; /* before those, by `weights`; only for flattening RGBA */
     uint32_t weights[3];
@@ -31,20 +35,24 @@ typedef struct {
     int tile;          /* how far across one block is from the next, where threads share a row */
 
     union {
+        /* sums.cu: the column sums of every strip's worth of rows. */
         struct {
             uint8_t *data;
             int count; /* how many make up a window */
             bool making;
         } strip_sums;
+        /* extremes.cu */
         struct {
             size_t in_gap, out_gap; /* from the plane of minima to that of inverted maxima */
             int count;
             int row_step;
             uint32_t flips[2];
         } planes;
+        /* area.cu and shrink.cu: the sizes, in lowest terms. */
         struct {
             uint32_t from_x, to_x, from_y, to_y;
         } ratio;
+        /* count.cu */
         struct {
             uint64_t *counts;
             bool visible_only;

@@ -52,7 +52,6 @@ PlannedPass *add_pass(StagePlan *plan, const StageTask &task, Kernel kernel, dim
     planned->blocks_y = (int)divide_up(row_count(task.out.rows), (int64_t)strip * block.y);
     planned->pass.task = task;
     planned->pass.strip = strip;
-
     return planned;
 }
 

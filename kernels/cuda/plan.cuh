@@ -5,14 +5,17 @@
 
 using Kernel = void (*)(const Pass *table);
 
-/* As an argument they are in constant memory, where a multiply-add reads them without using a register port. From
- * ordinary registers it would wait for one in two of them. */
+/* As an argument they are in constant memory, from where they reach a multiply-add by a uniform register. With all
+ * three of its operands in ordinary registers, the register banks would hold it up by a third. */
 struct alignas(16) GaussTaps {
     static constexpr int LAST = 17;
     float at[MAX_GAUSS_TAPS];
     float last[LAST]; /* again, at places known to the compiler */
     int count;
 };
+
+/* Kernels may take its address without making a copy. */
+#define TAPS_ARGUMENT const __grid_constant__ GaussTaps
 
 using GaussKernel = void (*)(const Pass *table, GaussTaps taps);
 using Planner = void(StagePlan *plan, const StageTask &task);

@@ -5,6 +5,9 @@
 constexpr int SAMPLES = 8, STRIP = 96;
 
 template <class L, int R> constexpr int HALO_LANES = (R * L::CHANNELS + SAMPLES - 1) / SAMPLES;
+template <class L, int R> constexpr int WARP_SAMPLES = (WARP - 2 * HALO_LANES<L, R>)*SAMPLES;
+/* As many as leave each thread the registers that it needs. */
+template <int R> constexpr int RESIDENT_WARPS = R > 3 ? 12 : 20;
 
 /* A lane's samples of any row. Where it is outside the image they are the edge pixel's. */
 template <class L> struct LaneReader {
@@ -67,6 +70,7 @@ DEVICE void filter_across(const float *taps, const float (&own)[SAMPLES], float 
     }
 }
 
+/* A smaller radius than R comes with taps of 0 on both sides. */
 template <class L, int R, bool PLAIN>
 DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int left) {
     constexpr int TAPS = 2 * R + 1, HALO = HALO_LANES<L, R>, BYTES = LaneReader<L>::BYTES;
@@ -106,13 +110,11 @@ DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int l
 
 /* A block is one warp. Most are far from the edges and have no finish, and get a plain loop that cares for neither. */
 template <class L, int R>
-static __global__ __launch_bounds__(WARP,
-                                    R > 3 ? 12 : 20) void small_gauss_kernel(const Pass *table,
-                                                                             const __grid_constant__ GaussTaps taps) {
+static __global__ __launch_bounds__(WARP, RESIDENT_WARPS<R>) void small_gauss_kernel(const Pass *table,
+                                                                                     TAPS_ARGUMENT taps) {
     const Pass &pass = table[blockIdx.z];
     Strip strip = block_strip(pass);
-    int left = blockIdx.x * (WARP - 2 * HALO_LANES<L, R>)*SAMPLES,
-        samples = (int)pass.task.stage.in.width * L::CHANNELS;
+    int left = blockIdx.x * WARP_SAMPLES<L, R>, samples = (int)pass.task.stage.in.width * L::CHANNELS;
     if (strip.empty() || left >= samples) return;
     Rows held = pass.task.in.rows;
     bool inside = left && left + WARP * SAMPLES <= samples && strip.top - R >= held.top &&
@@ -124,7 +126,7 @@ static __global__ __launch_bounds__(WARP,
 }
 
 template <class L, int R> static void add(StagePlan *plan, const StageTask &task) {
-    int64_t blocks = divide_up(task.stage.in.width * L::CHANNELS, (WARP - 2 * HALO_LANES<L, R>)*SAMPLES);
+    int64_t blocks = divide_up(task.stage.in.width * L::CHANNELS, WARP_SAMPLES<L, R>);
     Gaussian<L>::set_taps(add_pass(plan, task, as_kernel(small_gauss_kernel<L, R>), WARP, blocks, STRIP), R);
 }
 

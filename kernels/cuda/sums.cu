@@ -22,8 +22,8 @@ template <class Sum, int COUNT> struct alignas(sizeof(Sum) * (COUNT == 3 ? 1 : C
     }
 };
 
-/* For Sauvola on bytes one word holds both sums: 255^2 * MAX_WINDOW^2 is under 2^36, and 255 * MAX_WINDOW^2 under 2^28.
- */
+/* For Sauvola on bytes one word holds both sums: of MAX_WINDOW^2 bytes, the squares add up to less than 2^36, and the
+ * bytes themselves to less than 2^28. */
 constexpr int SQUARES_BITS = 36;
 
 template <class L, class Sum, StageKind KIND> struct Columns {
@@ -212,11 +212,13 @@ static __global__ __launch_bounds__(Columns<L, Sum, KIND>::MAX_THREADS,
 }
 
 /* A strip starts by summing a whole window's rows. Where those would outnumber its own, a first pass sums each strip's
- * worth of rows once, and the strips add up those. */
+ * worth of rows once, and the strips add up those; but not in an image so narrow that the sums, halo and all,
+ * would dwarf it. */
 template <class L, class Sum, StageKind KIND> static void add(StagePlan *plan, const StageTask &task) {
     using Sums = Columns<L, Sum, KIND>;
     constexpr int STRIP = 64;
-    int reach = 2 * task.stage.radius, count = reach >= 2 * STRIP ? reach / STRIP : 0;
+    int reach = 2 * task.stage.radius,
+        count = reach >= 2 * STRIP && task.stage.in.width >= reach / 4 ? reach / STRIP : 0;
     int strip = count ? reach / count : STRIP;
     auto add_for = [&](const StageTask &part) {
         return add_row_pass(plan, part, sums_kernel<L, Sum, KIND>, divide_up(task.stage.in.width, Sums::N), strip,

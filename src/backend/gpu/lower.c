@@ -96,7 +96,7 @@ static Band add_stages(Walk *walk) {
         while (slot == in_slot || slot == side_slot) slot++;
         bool last = next == work->count && work->out.data;
         Band out = last ? work->out : slot_band(walk, slot, &work->stages[next - 1].out, rows[next]);
-        add_stage(walk, (StageTask){work->stages[i], band, side, out}, finish);
+        add_stage(walk, (StageTask){work->stages[i], band, work->stages[i].side ? side : band, out}, finish);
         if (is_side_input(work, i)) side = band, side_slot = in_slot;
         band = out, in_slot = slot;
     }

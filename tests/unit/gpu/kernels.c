@@ -1,5 +1,5 @@
-/* kernels stages|windows|chains|fused|long|threads: holds the GPU's engine to the reference. SEED, CASES and PIXELS
- * change the run. */
+/* kernels stages|windows|interior|chains|fused|long|threads: holds the GPU's engine to the reference. SEED, CASES and
+ * PIXELS change the run. */
 #include <pthread.h>
 
 #include "tests/unit/gpu/need_gpu.h"
@@ -21,7 +21,8 @@ static void check_window(const Trial *trial, StageKind kind, int radius, int lay
     test_chain_free(&chain);
 }
 
-/* Every layout on both sides of each radius at which the choice of kernel, sum or pass changes. */
+/* Both sides of each radius at which the choice of kernel, sum or pass changes. 16 cases are every layout, on a wide
+ * image and on a tall one. */
 static void check_windows(const Trial *trial) {
     static const struct {
         StageKind kind;
@@ -39,8 +40,32 @@ static void check_windows(const Trial *trial) {
     Trial one = *trial;
     for (size_t w = 0; w < COUNT_OF(windows); w++)
         for (const int *radius = windows[w].radii; *radius; radius++)
-            for (int variant = 0; variant < 4 * MAX_CHANNELS; variant++, one.seed++)
-                check_window(&one, windows[w].kind, *radius, variant / 2, variant % 2);
+            for (int64_t i = 0; i < trial->cases; i++, one.seed++)
+                check_window(&one, windows[w].kind, *radius, (int)(one.seed / 2 % 8), one.seed % 2);
+}
+
+/* Every layout on an image with blocks far from all four edges, where some kernels take a plainer path. */
+static void check_interior(const Trial *trial) {
+    static const struct {
+        StageKind kind;
+        int size; /* a radius, or what a resize divides by */
+    } stages[] = {{STAGE_GAUSS, 3}, {STAGE_GAUSS, 5},  {STAGE_AREA, 2},     {STAGE_AREA, 4},
+                  {STAGE_GAUSS, 8}, {STAGE_BOX, 64},   {STAGE_RANGE, 33},   {STAGE_BOX, 2},
+                  {STAGE_MAX, 2},   {STAGE_MEDIAN, 2}, {STAGE_SAUVOLA, 15}, {STAGE_AREA, 3}};
+    enum { HEIGHT = 400 };
+    Trial one = *trial;
+    for (size_t s = 0; s < (size_t)min64(trial->cases, COUNT_OF(stages)); s++)
+        for (int layout = 0; layout < 2 * MAX_CHANNELS; layout++, one.seed++) {
+            uint64_t random = one.seed;
+            int size = stages[s].size;
+            TestChain chain = {.in = layout_shape(layout, trial->pixels / HEIGHT / 4 * 4, HEIGHT)};
+            if (stages[s].kind == STAGE_AREA)
+                add_area(&chain, chain.in.width / size, chain.in.height / size);
+            else if (kind_accepts(stages[s].kind, &chain.in))
+                add_random_stage(&random, &chain, stages[s].kind, size, 1);
+            check_chain(&one, &chain, false);
+            test_chain_free(&chain);
+        }
 }
 
 /* Each kind of stage, followed by a few of those that can be done as it stores its result. */
@@ -98,13 +123,14 @@ int main(int argc, char **argv) {
         void (*check)(const Trial *trial);
         int64_t cases[2], pixels[2]; /* on a GPU, and emulated */
     } modes[] = {
-        {"stages", check_stages, {100, 25}, {30000, 10000}},   {"windows", check_windows, {1, 1}, {20000, 3000}},
-        {"chains", check_chains, {300, 150}, {30000, 10000}},  {"fused", check_fused, {40, 12}, {30000, 10000}},
-        {"long", check_long_images, {1, 1}, {2100000, 20000}}, {"threads", check_chains, {400, 40}, {300000, 10000}},
+        {"stages", check_stages, {100, 25}, {30000, 10000}},     {"windows", check_windows, {16, 5}, {20000, 3000}},
+        {"interior", check_interior, {12, 4}, {500000, 210000}}, {"chains", check_chains, {300, 150}, {30000, 10000}},
+        {"fused", check_fused, {40, 12}, {30000, 10000}},        {"long", check_long_images, {1, 1}, {2100000, 20000}},
+        {"threads", check_chains, {400, 40}, {300000, 10000}},
     };
     size_t m = 0;
     while (argc == 2 && m < COUNT_OF(modes) && strcmp(argv[1], modes[m].name) != 0) m++;
-    CHECK(argc == 2 && m < COUNT_OF(modes), "usage: kernels stages|windows|chains|fused|long|threads");
+    CHECK(argc == 2 && m < COUNT_OF(modes), "usage: kernels stages|windows|interior|chains|fused|long|threads");
     Job job = {modes[m].check,
                {.seed = setting("SEED", 1),
                 .cases = test_size("CASES", modes[m].cases[0], modes[m].cases[1]),

@@ -23,6 +23,7 @@ static void make_chain(uint64_t *random, TestChain *chain, int64_t index, int64_
         Shape shape = test_chain_result(chain);
         bool wanted = index ? random_next(random) % 4 == 0 : kinds[k] == STAGE_BOX;
         int radius = kinds[k] >= STAGE_BOX && kinds[k] <= STAGE_SAUVOLA ? (int)random_between(random, 1, 5) : 0;
+        if (radius && kinds[k] != STAGE_MEDIAN && index % 16 == 1) radius *= 20;
         if (wanted && kind_accepts(kinds[k], &shape)) add_random_stage(random, chain, kinds[k], radius, pixels);
     }
 }
