@@ -1,7 +1,8 @@
 #include "codec/upright.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "codec/samples.h"
 
 enum {
     MIRRORED = 2, /* the one orientation that keeps each row in its place, and so can stream */
@@ -25,23 +26,6 @@ typedef struct {
     Band held; /* stored rows */
 } Upright;
 
-static inline void gather_sized(uint8_t *restrict to, const uint8_t *restrict from, ptrdiff_t step, int64_t count,
-                                size_t size) {
-    for (int64_t x = 0; x < count; x++) memcpy(to + x * size, from + x * step, size);
-}
-
-/* Copies `count` pixels that lie `step` bytes apart. A constant size makes each copy a move or two. */
-static void gather(uint8_t *to, const uint8_t *from, ptrdiff_t step, int64_t count, int size) {
-    switch (size) {
-    case 1: gather_sized(to, from, step, count, 1); break;
-    case 2: gather_sized(to, from, step, count, 2); break;
-    case 3: gather_sized(to, from, step, count, 3); break;
-    case 4: gather_sized(to, from, step, count, 4); break;
-    case 6: gather_sized(to, from, step, count, 6); break;
-    default: gather_sized(to, from, step, count, 8);
-    }
-}
-
 static void turn(const Upright *self, const Band *band) {
     const Shape *stored = &self->stored->shape;
     bool swap = TURNS[self->orientation].swap, from_right = TURNS[self->orientation].from_right,
@@ -54,7 +38,7 @@ static void turn(const Upright *self, const Band *band) {
             int64_t column = swap ? y : x, row = swap ? x : y;
             const uint8_t *from = band_row(&self->held, from_bottom ? stored->height - 1 - row : row) +
                                   (from_right ? stored->width - 1 - column : column) * size;
-            gather(band_row(band, y) + x * size, from, swap ? down : along, min64(span, width - x), size);
+            pixels_copy(band_row(band, y) + x * size, size, from, swap ? down : along, min64(span, width - x), size);
         }
 }
 

@@ -4,6 +4,7 @@
 #include "codec/codecs.h"
 #include "codec/png/reference.h"
 #include "codec/png/scanner.h"
+#include "codec/samples.h"
 
 typedef struct {
     Reader reader;
@@ -24,21 +25,6 @@ static size_t even_bytes(const Shape *shape) {
     return row_bytes(shape) * (size_t)divide_up(shape->height, 2);
 }
 
-static inline void spread_sized(const uint8_t *from, uint8_t *to, int64_t count, int across, size_t size) {
-    for (int64_t i = 0; i < count; i++) memcpy(to + (size_t)(i * across) * size, from + (size_t)i * size, size);
-}
-
-static void spread(const uint8_t *from, uint8_t *to, int64_t count, int across, int size) {
-    switch (size) {
-    case 1: spread_sized(from, to, count, across, 1); break;
-    case 2: spread_sized(from, to, count, across, 2); break;
-    case 3: spread_sized(from, to, count, across, 3); break;
-    case 4: spread_sized(from, to, count, across, 4); break;
-    case 6: spread_sized(from, to, count, across, 6); break;
-    default: spread_sized(from, to, count, across, 8);
-    }
-}
-
 static bool read_pass(PngReader *png, const Pass *pass, Error *error) {
     const Shape *shape = &png->file.shape;
     int64_t width = divide_up(shape->width - pass->left, pass->across);
@@ -49,7 +35,8 @@ static bool read_pass(PngReader *png, const Pass *pass, Error *error) {
     for (int64_t y = pass->top; y < shape->height; y += pass->down) {
         if (!png_scanner_row(&png->scanner, spare, error)) return false;
         uint8_t *row = png->even_rows + (size_t)(y / 2) * row_bytes(shape);
-        spread(spare, row + pass->left * pixel_bytes(shape), width, pass->across, pixel_bytes(shape));
+        int size = pixel_bytes(shape);
+        pixels_copy(row + pass->left * size, pass->across * size, spare, size, width, size);
     }
     return true;
 }
