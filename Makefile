@@ -27,6 +27,8 @@ LIBS := -lisal -ldeflate -lz -ljpeg -ltiff -lexif -lm
 
 MACHINE := $(shell uname -m)
 ISAS := base $(if $(filter x86_64,$(MACHINE)),avx2 avx512)
+# GCC 12 leaves loops scalar below -O3, whatever a packager's CFLAGS say.
+VECTORISE := $(if $(SANITIZE),,-O3)
 ISA_FLAGS_avx2 := -march=x86-64-v3
 ISA_FLAGS_avx512 := -march=x86-64-v4 -mprefer-vector-width=512
 
@@ -77,7 +79,7 @@ $(BUILD)/%.c.o: %.c $(BUILD)/settings
 define simd_rule
 $(BUILD)/%.c.$(1).o: %.c $(BUILD)/settings
 	@mkdir -p $$(@D)
-	$$(COMPILE) $(ISA_FLAGS_$(1)) -DISA=$(1) -c $$< -o $$@
+	$$(COMPILE) $(VECTORISE) $(ISA_FLAGS_$(1)) -DISA=$(1) -c $$< -o $$@
 endef
 $(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
 

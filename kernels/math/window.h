@@ -62,5 +62,5 @@ PORTABLE Sauvola sauvola_constants(int radius, double sensitivity, uint32_t maxv
 PORTABLE uint32_t sauvola_sample(double sample, double sum, double squares, Sauvola constants) {
     double margin = sample * constants.area - sum * constants.keep, scale = sum * constants.spread;
     double scatter = constants.area * squares - sum * sum;
-    return (margin > 0) & (margin * margin > scale * scale * scatter) ? 255 : 0;
+    return ((margin > 0) & (margin * margin > scale * scale * scatter)) ? 255 : 0;
 }

@@ -60,8 +60,10 @@ static void recruit(const Share *share) {
 
 /* With the lock held: helps with one loop that was shared from within `within`, or sleeps until something changes. */
 static void help_or_wait(const Share *within) {
-    Share *share = pool.shares;
-    while (share && !(share->places > 0 && descends_from(share, within))) share = share->next;
+    /* The oldest, which is last: threads with a file each never wait for one another, as those on one image do. */
+    Share *share = NULL;
+    for (Share *open = pool.shares; open; open = open->next)
+        if (open->places > 0 && descends_from(open, within)) share = open;
     if (!share) {
         pthread_cond_wait(&pool.changed, &pool.lock);
         return;
