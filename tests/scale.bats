@@ -75,7 +75,7 @@ large() {
     gpuimg resize --scale 8 "$SAMPLES/photo.png" -o in/1.bmp
     for i in {2..8}; do ln in/1.bmp "in/$i.bmp"; done
     peak_megabytes gpuimg blur --device cpu -j 8 --memory 64M in -o out/ 4>peak
-    (($(cat peak) < 96))
+    (($(cat peak) < 72))
 }
 
 @test "one pixel wide and 2,100,000 high" {

@@ -61,13 +61,12 @@ static bool work_frame(void *context, void *slot, Error *error) {
 }
 
 static bool put_frame(void *context, void *slot, Error *error) {
-    static const Metadata none;
     Stream *stream = context;
     Frame *frame = slot;
     Pass pass = {.source.pixels = &frame->out,
                  .in = frame->chain.out,
                  .out = frame->chain.out,
-                 .sink = {.writer = stream->writer, .metadata = &none},
+                 .sink = {.writer = stream->writer},
                  .crew = {DEVICE_CPU, 1, &frame->timings, NULL}};
     bool ok = pass_run(&pass, error);
     timings_add(&stream->job->timings, &frame->timings);

@@ -93,6 +93,7 @@ static int64_t working_bytes(const Passes *passes, const Sink *sink) {
     const Chain *chain = passes->chain;
     Pass whole = pass_up_to(passes, chain->count, sink);
     int64_t bytes = pass_banding(&whole).bytes + (passes->document ? (int64_t)passes->document->reader->held_bytes : 0);
+    if (sink->writer) bytes += (int64_t)writer_held_bytes(sink->writer, &chain->out);
     for (int i = 0; i < chain->statistic_count; i++) {
         const Shape *shape = &chain->stages[chain->statistics[i].stage].in;
         if (can_keep(passes, shape)) bytes += (int64_t)image_bytes(shape);

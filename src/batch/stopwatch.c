@@ -41,13 +41,12 @@ static bool compute(Trial *trial, Error *error) {
 }
 
 static bool encode_by_writer(const Trial *trial, Output *output, Error *error) {
-    static const Metadata none;
     Timings unreported = {0};
     Writer *writer = writer_open(output, trial->job->format, &trial->job->batch->request->write, error);
     Pass pass = {.source.pixels = &trial->out,
                  .in = trial->chain.out,
                  .out = trial->chain.out,
-                 .sink = {.writer = writer, .metadata = &none},
+                 .sink = {.writer = writer},
                  .crew = {trial->by == BY_REFERENCE ? DEVICE_REFERENCE : DEVICE_CPU, 1, &unreported, NULL}};
     bool ok = writer && pass_run(&pass, error) && writer_finish(writer, error);
     writer_close(writer);

@@ -19,7 +19,7 @@ const Param options[OPTION_COUNT] = {
     [OPTION_SUFFIX] = {"suffix", 0, PARAM_TEXT, "TEXT", .help = "put this after the stem instead of the ops' suffixes"},
     [OPTION_FORMAT] = {"format", 0, PARAM_TEXT, "png|jpg|tif|pbm|pgm|ppm|pnm|pam|bmp|tga", .help = "write this format"},
     [OPTION_DEPTH] = {"depth", 0, PARAM_CHOICE, "1|8|16", .help = "write this many bits a sample"},
-    [OPTION_COMPRESSION] = {"compression", 0, PARAM_CHOICE, "fast|small", "for PNG and TIFF", .fallback = "fast"},
+    [OPTION_COMPRESSION] = {"compression", 0, PARAM_CHOICE, "fast|small", "for PNG, TIFF and JPEG", .fallback = "fast"},
     [OPTION_QUALITY] = {"quality", 0, PARAM_WHOLE, "N", "for JPEG", "95", 1, 100},
     [OPTION_STRIP] = {"strip", .help = "write no metadata"},
     [OPTION_BACKGROUND] = {"background", 0, PARAM_TEXT, "COLOUR", "what transparency is flattened onto",

@@ -7,12 +7,13 @@
 static const struct {
     WriterCreate *create;
     int64_t longest_side;
+    int pages_held, pages_held_if_small; /* at most, by a writer that cannot stream */
 } WRITERS[FORMAT_COUNT] = {
-    [FORMAT_PNG] = {png_writer_create, MAX_SIDE},    [FORMAT_JPEG] = {jpeg_writer_create, 65500},
-    [FORMAT_TIFF] = {tiff_writer_create, MAX_SIDE},  [FORMAT_PBM] = {netpbm_writer_create, MAX_SIDE},
-    [FORMAT_PGM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PPM] = {netpbm_writer_create, MAX_SIDE},
-    [FORMAT_PNM] = {netpbm_writer_create, MAX_SIDE}, [FORMAT_PAM] = {netpbm_writer_create, MAX_SIDE},
-    [FORMAT_BMP] = {bitmap_writer_create, MAX_SIDE}, [FORMAT_TGA] = {bitmap_writer_create, 65535},
+    [FORMAT_PNG] = {png_writer_create, MAX_SIDE, 0, 0},    [FORMAT_JPEG] = {jpeg_writer_create, 65500, 0, 3},
+    [FORMAT_TIFF] = {tiff_writer_create, MAX_SIDE, 0, 0},  [FORMAT_PBM] = {netpbm_writer_create, MAX_SIDE, 0, 0},
+    [FORMAT_PGM] = {netpbm_writer_create, MAX_SIDE, 0, 0}, [FORMAT_PPM] = {netpbm_writer_create, MAX_SIDE, 0, 0},
+    [FORMAT_PNM] = {netpbm_writer_create, MAX_SIDE, 0, 0}, [FORMAT_PAM] = {netpbm_writer_create, MAX_SIDE, 0, 0},
+    [FORMAT_BMP] = {bitmap_writer_create, MAX_SIDE, 4, 4}, [FORMAT_TGA] = {bitmap_writer_create, 65535, 2, 2},
 };
 
 Writer *writer_open(Output *output, Format format, const WriteOptions *options, Error *error) {
@@ -26,6 +27,11 @@ Writer *writer_open(Output *output, Format format, const WriteOptions *options, 
     writer->format = format;
     writer->options = *options;
     return writer;
+}
+
+size_t writer_held_bytes(const Writer *writer, const Shape *shape) {
+    return image_bytes(shape) *
+           (writer->options.small ? WRITERS[writer->format].pages_held_if_small : WRITERS[writer->format].pages_held);
 }
 
 bool writer_page(Writer *writer, const Page *page, Error *error) {

@@ -46,6 +46,9 @@ struct Writer {
 /* `output` outlives the writer. */
 Writer *writer_open(Output *output, Format format, const WriteOptions *options, Error *error);
 
+/* What writing a page may hold beyond a few bands. */
+size_t writer_held_bytes(const Writer *writer, const Shape *shape);
+
 /* Begins a page. Refuses one too large for the format, and a second one where it holds only one. */
 bool writer_page(Writer *writer, const Page *page, Error *error);
 
