@@ -107,9 +107,9 @@ assert sorted(names) == sorted(map(os.fsencode, sys.argv[2:]))' "$BATS_TEST_TMPD
     equals "$(files_in .)" "$stem-blur.png $stem.png ${stem}x.png"
 }
 
-@test "a list may have CRLF, a byte-order mark and blank lines; its names keep their path" {
+@test "a list may have CRLF, a byte-order mark and stray blanks; its names keep their path" {
     picture in/a.png 'in/sub/b c.png'
-    printf '\xef\xbb\xbfin/a.png\r\n\r\n \n./in/sub/b c.png' >list
+    printf '\xef\xbb\xbfin/a.png \r\n\r\n \n./in/sub/b c.png' >list
     gpuimg blur --files-from list -o lines/
     find in -print0 | gpuimg blur --files-from - -0 -o nuls/
     equals "$(files_in lines)" "in/a-blur.png in/sub/b c-blur.png"

@@ -1,4 +1,5 @@
 /* Finds a run's inputs: arguments, the names in a list, and the images in directories. */
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -115,6 +116,13 @@ static bool add_listed(Search *search, const char *path) {
     return !named_like_image(path) && is_directory(path) ? add_tree(search, path, 0) : add_entry(search, path, 0, 0);
 }
 
+/* Editors and spreadsheets leave blanks after a name, but a name may really end with some. */
+static void trim_line(char *name) {
+    size_t length = strlen(name);
+    if (!length || !isblank((unsigned char)name[length - 1]) || !access(name, F_OK)) return;
+    while (length && isblank((unsigned char)name[length - 1])) name[--length] = 0;
+}
+
 static bool read_list(Search *search, FILE *list) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     bool lines = !search->request->list_has_nuls, ok = true;
@@ -129,8 +137,10 @@ static bool read_list(Search *search, FILE *list) {
         }
         char *rest = line;
         if (lines && !strncmp(rest, byte_order_mark, 3)) rest += 3;
-        for (char *name; ok && (name = strsep(&rest, lines ? "\r" : ""));)
-            if (name[lines ? strspn(name, " \t") : 0]) ok = add_listed(search, name);
+        for (char *name; ok && (name = strsep(&rest, lines ? "\r" : ""));) {
+            if (lines) trim_line(name);
+            if (*name) ok = add_listed(search, name);
+        }
     }
     free(line);
     return ok && (feof(list) || FAIL_ERRNO(search->error, "cannot read the list"));
