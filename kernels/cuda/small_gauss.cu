@@ -6,8 +6,9 @@ constexpr int SAMPLES = 8, STRIP = 96;
 
 template <class L, int R> constexpr int HALO_LANES = (R * L::CHANNELS + SAMPLES - 1) / SAMPLES;
 template <class L, int R> constexpr int WARP_SAMPLES = (WARP - 2 * HALO_LANES<L, R>)*SAMPLES;
-/* As many as leave each thread the registers that it needs. */
-template <int R> constexpr int RESIDENT_WARPS = R > 3 ? 12 : 20;
+/* Launch bounds that leave a thread 168 or 96 registers. They count in larger blocks than ours, as some GPUs hold only
+ * 16 blocks. */
+template <int R> constexpr int MIN_BLOCKS = R > 3 ? 3 : 5;
 
 /* A lane's samples of any row. Where it is outside the image they are the edge pixel's. */
 template <class L> struct LaneReader {
@@ -110,8 +111,8 @@ DEVICE void filter_strip(const Pass &pass, const float *taps, Strip strip, int l
 
 /* A block is one warp. Most are far from the edges and have no finish, and get a plain loop that cares for neither. */
 template <class L, int R>
-static __global__ __launch_bounds__(WARP, RESIDENT_WARPS<R>) void small_gauss_kernel(const Pass *table,
-                                                                                     TAPS_ARGUMENT taps) {
+static __global__ __launch_bounds__(BLOCK_THREADS, MIN_BLOCKS<R>) void small_gauss_kernel(const Pass *table,
+                                                                                          TAPS_ARGUMENT taps) {
     const Pass &pass = table[blockIdx.z];
     Strip strip = block_strip(pass);
     int left = blockIdx.x * WARP_SAMPLES<L, R>, samples = (int)pass.task.stage.in.width * L::CHANNELS;

@@ -39,11 +39,11 @@ static Warp warps[MAX_THREADS / 32];
 static unsigned fiber_count, warp_count, current;
 static int votes, last_votes;
 
-static __attribute__((noipa)) void jump_to(Fiber *fiber) {
+static __attribute__((noinline)) void jump_to(Fiber *fiber) {
     __builtin_longjmp(fiber->jump, 1);
 }
 
-static __attribute__((noipa)) void switch_fiber(Fiber *from, Fiber *to) {
+static __attribute__((noinline)) void switch_fiber(Fiber *from, Fiber *to) {
     if (!__builtin_setjmp(from->jump)) jump_to(to);
 }
 
@@ -150,7 +150,7 @@ static void fiber_main(void) {
     }
 }
 
-static __attribute__((noipa)) bool add_fiber(void) {
+static __attribute__((noinline)) bool add_fiber(void) {
     static ucontext_t context;
     void *stack = mmap(NULL, STACK_BYTES + 65536, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (stack == MAP_FAILED || getcontext(&context)) return false;

@@ -95,12 +95,12 @@ typedef struct {
 } Job;
 
 static void *run_job(void *argument) {
-    Job *job = argument;
+    Job job = *(Job *)argument;
     Error error;
     Engine *engines[] = {gpu_engine_open(&error), NULL};
     MUST(engines[0]);
-    job->trial.engines = engines;
-    job->check(&job->trial);
+    job.trial.engines = engines;
+    job.check(&job.trial);
     engines[0]->close(engines[0]);
     return NULL;
 }
