@@ -22,7 +22,8 @@ INLINE Tile window_tile(const Shape *in, int64_t left, int64_t most, int64_t rad
 
 /* The width of equal tiles of about `samples` samples, or wider where neighbours would overlap too much. */
 INLINE int64_t tile_width(const Shape *shape, int64_t samples, int64_t radius) {
-    int64_t tiles = divide_up(shape->width, max64(max64(samples / shape->channels, 16 * radius), 1));
+    int64_t most = max64(max64(samples / shape->channels, 16 * radius), 1);
+    int64_t tiles = max64(divide_up(shape->width, most), 1);
     return min64(round_up(divide_up(shape->width, tiles), CACHE_LINE), shape->width);
 }
 

@@ -171,9 +171,7 @@ INLINE U32s permute(U32s vector, U32s sources) {
 #elif VECTOR_BYTES == 32
     return (U32s)_mm256_permutevar8x32_epi32((Native)vector, (Native)sources);
 #else
-    U32s result = {0};
-    for (int i = 0; i < LANES; i++) result[i] = vector[sources[i] % LANES];
-    return result;
+    return (U32s){vector[sources[0] % 4], vector[sources[1] % 4], vector[sources[2] % 4], vector[sources[3] % 4]};
 #endif
 }
 
