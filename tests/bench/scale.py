@@ -48,8 +48,7 @@ def gigapixel(settings: argparse.Namespace, folder: Path) -> None:
     strip = np.asarray(Image.open(next(folder.iterdir())))
     with open(folder / "in.pgm", "wb") as file:
         file.write(f"P5 {side} {side} 255\n".encode())
-        for top in range(0, side, len(strip)):
-            file.write(strip[: side - top].tobytes())
+        file.writelines(strip[: side - top].tobytes() for top in range(0, side, len(strip)))
     for kind in "pgm", "png", "tif":
         source, target, name = folder / f"in.{kind}", folder / f"out.{kind}", f"{side:,} x {side:,} {kind.upper()}"
         if kind != "pgm":
