@@ -76,7 +76,7 @@ static bool verify_moments(const Document *document, const PageInfo *page, Error
     ReadOptions options = document->options;
     options.reference = true;
     Document again;
-    Moments expected[MAX_CHANNELS];
+    Moments expected[MAX_CHANNELS] = {0};
     bool ok = document_reopen(&again, document, &options, error) && measure(&again, DEVICE_REFERENCE, expected, error);
     for (int c = 0; ok && c < page->shape.channels; c++) {
         const Moments *a = &page->channels[c], *b = &expected[c];
