@@ -10,12 +10,19 @@ enum {
     BLOCK_HEADER_WORDS = (17 + 3 * PRECODE_SYMBOLS + MAX_PRECODE_BITS * BLOCK_SYMBOLS + 31) / 32,
 };
 
+/* Not on the stack, since a GPU would set that much aside for every thread that it can hold. */
+typedef struct {
+    uint32_t keys[2][LITLEN_SYMBOLS];
+    uint16_t items[BLOCK_SYMBOLS];
+} HuffmanScratch;
+
 typedef struct {
     uint8_t lengths[BLOCK_SYMBOLS];
     uint16_t codes[BLOCK_SYMBOLS];       /* with the first bit lowest, as they are written */
     uint32_t header[BLOCK_HEADER_WORDS]; /* likewise; zeros follow it */
     uint32_t header_bits;
     uint32_t bits; /* of the whole block: header, codes and extra bits */
+    HuffmanScratch scratch;
 } BlockCode;
 
 /* A stable radix sort by count, which leaves the result in one of the two arrays. */
@@ -65,8 +72,9 @@ PORTABLE void huffman_leaves(const uint32_t *depths, int inner_nodes, int max_bi
 }
 
 /* The lengths of a complete code. It has at least two symbols, as some decoders refuse less. */
-PORTABLE void huffman_lengths(const uint32_t *counts, int symbols, int max_bits, uint8_t *lengths) {
-    uint32_t first[LITLEN_SYMBOLS], second[LITLEN_SYMBOLS], largest = 0;
+PORTABLE void huffman_lengths(const uint32_t *counts, int symbols, int max_bits, uint8_t *lengths,
+                              HuffmanScratch *scratch) {
+    uint32_t *first = scratch->keys[0], *second = scratch->keys[1], largest = 0;
     int used = 0;
     for (int symbol = 0; symbol < symbols; symbol++) {
         lengths[symbol] = 0;
@@ -125,14 +133,14 @@ PORTABLE void header_write(BlockCode *code, bool last) {
     int litlens = LITLEN_SYMBOLS, distances = DISTANCE_SYMBOLS, places = PRECODE_SYMBOLS;
     while (!code->lengths[litlens - 1]) litlens--;
     while (!code->lengths[LITLEN_SYMBOLS + distances - 1]) distances--;
-    uint16_t items[BLOCK_SYMBOLS], codes[PRECODE_SYMBOLS];
+    uint16_t *items = code->scratch.items, codes[PRECODE_SYMBOLS];
     int item_count = header_add_items(code->lengths, litlens, items, 0);
     item_count = header_add_items(code->lengths + LITLEN_SYMBOLS, distances, items, item_count);
 
     uint32_t counts[PRECODE_SYMBOLS] = {0};
     uint8_t lengths[PRECODE_SYMBOLS];
     for (int i = 0; i < item_count; i++) counts[items[i] & 255]++;
-    huffman_lengths(counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, lengths);
+    huffman_lengths(counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, lengths, &code->scratch);
     huffman_codes(lengths, PRECODE_SYMBOLS, codes);
     while (places > 4 && !lengths[precode_symbol_at(places - 1)]) places--;
 
@@ -150,7 +158,7 @@ PORTABLE void header_write(BlockCode *code, bool last) {
 PORTABLE void huffman_plan_block(const uint32_t *counts, bool last, BlockCode *code) {
     for (int start = 0; start < BLOCK_SYMBOLS; start += LITLEN_SYMBOLS) {
         int symbols = start ? DISTANCE_SYMBOLS : LITLEN_SYMBOLS;
-        huffman_lengths(counts + start, symbols, MAX_CODE_BITS, code->lengths + start);
+        huffman_lengths(counts + start, symbols, MAX_CODE_BITS, code->lengths + start, &code->scratch);
         huffman_codes(code->lengths + start, symbols, code->codes + start);
     }
     header_write(code, last);

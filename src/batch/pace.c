@@ -16,27 +16,32 @@ static const double FIRST_LOOK = 0.008;
 /* Threads and memory are cold at first, so the first bands take about this much longer than their like will. */
 static const double WARM_UP = 0.004;
 
+typedef struct {
+    double seconds, savings, pages;
+} Sums;
+
 static struct {
     pthread_mutex_t lock;
     Batch *_Atomic batch;
     double start, next_look;
     double all_pages;
-    double seconds, savings, pages; /* halved at each look, so that the latest bands count most */
-    size_t sample_after;            /* the place in the queue at which the lane's share is due again */
+    Sums recent;         /* halved at each look, so that the latest bands count most */
+    size_t sample_after; /* the place in the queue at which the lane's share is due again */
     Outlook outlook;
 } pace = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static _Thread_local double own_savings;
+/* What a thread has not yet added, because another was looking at the queue. */
+static _Thread_local Sums own;
 
 void pace_watch(Batch *batch) {
     pace.start = clock_seconds(), pace.next_look = FIRST_LOOK;
-    pace.all_pages = pace.seconds = pace.savings = pace.pages = 0;
+    pace.all_pages = 0, pace.recent = (Sums){0};
     pace.sample_after = 0;
     pace.batch = batch;
 }
 
 void pace_note_saving(double seconds) {
-    own_savings += seconds;
+    own.savings += seconds;
 }
 
 static bool will_be_skipped(const Batch *batch, size_t index) {
@@ -67,14 +72,14 @@ static void sample_queue(Batch *batch, Outlook *outlook) {
 /* Once every file has had its page, what goes on is a stream, or a later pass, of a length that cannot be known. */
 static double seconds_left(const Batch *batch, double elapsed) {
     double files = (double)batch->total - fmax(pace.all_pages, (double)batch->finished);
-    if (files < 1e-6 || pace.pages <= 0) return elapsed / 2;
-    return files * pace.seconds / pace.pages / pool_size() * elapsed / (elapsed + WARM_UP);
+    if (files < 1e-6 || pace.recent.pages <= 0) return elapsed / 2;
+    return files * pace.recent.seconds / pace.recent.pages / pool_size() * elapsed / (elapsed + WARM_UP);
 }
 
 static bool gpu_pays(Batch *batch, double elapsed) {
     Outlook *outlook = &pace.outlook;
     outlook->cpu_seconds = seconds_left(batch, elapsed);
-    outlook->engine_share = pace.savings / pace.seconds;
+    outlook->engine_share = pace.recent.savings / pace.recent.seconds;
     Outlook at_best = {outlook->cpu_seconds, outlook->engine_share, 1, 0};
     if (!policy_start_gpu(&at_best)) return false;
     if (batch->next >= pace.sample_after) sample_queue(batch, outlook);
@@ -82,16 +87,17 @@ static bool gpu_pays(Batch *batch, double elapsed) {
 }
 
 bool pace_note_band(double seconds, double pages) {
-    if (!pace.batch) return false;
-    pthread_mutex_lock(&pace.lock);
-    pace.seconds += seconds, pace.savings += own_savings, pace.pages += pages, pace.all_pages += pages;
-    own_savings = 0;
+    own.seconds += seconds, own.pages += pages;
+    if (!pace.batch || pthread_mutex_trylock(&pace.lock)) return false;
+    Sums *recent = &pace.recent;
+    *recent = (Sums){recent->seconds + own.seconds, recent->savings + own.savings, recent->pages + own.pages};
+    pace.all_pages += own.pages, own = (Sums){0};
     double elapsed = clock_seconds() - pace.start;
     bool start = false;
     if (pace.batch && elapsed > pace.next_look) {
         start = gpu_pays(pace.batch, elapsed);
         pace.next_look = 1.25 * elapsed;
-        pace.seconds /= 2, pace.savings /= 2, pace.pages /= 2;
+        *recent = (Sums){recent->seconds / 2, recent->savings / 2, recent->pages / 2};
     }
     if (start) pace.batch = NULL;
     pthread_mutex_unlock(&pace.lock);

@@ -58,8 +58,8 @@ void schedule_note_band(double seconds, double pages) {
     yield_core(running);
 }
 
-bool schedule_is_starting_cuda(void) {
-    return standing == GPU_STARTING;
+bool schedule_has_cuda_in_background(void) {
+    return standing == GPU_STARTING || standing == GPU_READY;
 }
 
 static void give_up_gpu(const Error *cause) {

@@ -18,5 +18,5 @@ bool schedule_run(Device device, const Work *work, EngineTimes *times, bool *on_
 /* Tells `auto` that a band has taken a thread so long in all, and has read this much of a page. */
 void schedule_note_band(double seconds, double pages);
 
-/* Whether `auto` is still starting CUDA, on a thread that the process must not wait for. */
-bool schedule_is_starting_cuda(void);
+/* Whether `auto` has started CUDA on a thread that may still be running, and that the process must not wait for. */
+bool schedule_has_cuda_in_background(void);

@@ -67,6 +67,6 @@ int main(int argc, char **argv) {
     fflush(stdout);
     watcher_check_pipe();
     if (!console_finish()) status = last_op(&command) == &tool_compare ? EXIT_USAGE : EXIT_FAILURE;
-    if (schedule_is_starting_cuda()) _exit(status); /* CUDA's exit handlers would wait for it */
+    if (schedule_has_cuda_in_background()) _exit(status); /* CUDA's exit handlers would wait for it */
     return status;
 }

@@ -79,10 +79,11 @@ static void check_block(uint64_t *seed) {
 
 static void check_known_lengths(void) {
     const uint32_t counts[] = {45, 13, 0, 12, 16, 9, 5};
+    HuffmanScratch scratch;
     uint8_t lengths[COUNT_OF(counts)];
-    huffman_lengths(counts, COUNT_OF(counts), MAX_CODE_BITS, lengths);
+    huffman_lengths(counts, COUNT_OF(counts), MAX_CODE_BITS, lengths, &scratch);
     CHECK(!memcmp(lengths, (uint8_t[]){1, 3, 0, 3, 3, 4, 4}, sizeof lengths), "the code is not the shortest");
-    huffman_lengths(counts, COUNT_OF(counts), 3, lengths);
+    huffman_lengths(counts, COUNT_OF(counts), 3, lengths, &scratch);
     CHECK(!memcmp(lengths, (uint8_t[]){2, 3, 0, 3, 2, 3, 3}, sizeof lengths), "the limited code is not the shortest");
 }
 

@@ -1,5 +1,5 @@
 /* Keeps a few loads going round. The workers gather files and upload them into the load that is boarding; a full load
- * runs, watched by a thread of its own; and the workers download and write its results. They upload first where they
+ * runs on a track; and the workers download and write its results. They upload first where they
  * can, so the GPU stays ahead of them. */
 #include "batch/lane.h"
 
@@ -28,11 +28,11 @@ enum {
 typedef enum {
     BERTH_EMPTY,
     BERTH_BOARDING,
-    BERTH_FULL,
-    BERTH_WAITING,
+    BERTH_FULL,    /* but uploads may be under way */
+    BERTH_WAITING, /* for a track */
     BERTH_RUNNING,
     BERTH_DONE,
-    BERTH_CLEARING
+    BERTH_CLEARING, /* its last results are being downloaded */
 } BerthState;
 
 typedef struct {
@@ -48,8 +48,8 @@ static struct {
     size_t load_bytes, turns;
     Berth berths[LOADS];
     Ferry ferries[FERRIES], *idle_ferries[FERRIES];
-    Track tracks[TRACKS], *idle_tracks[TRACKS];
-    int idle_ferry_count, idle_track_count;
+    Track tracks[TRACKS];
+    int idle_ferry_count;
     int helpers;   /* workers that do a file on the CPU because the lane is full */
     int gatherers; /* workers that may yet bring parcels */
     bool failed;
@@ -101,54 +101,46 @@ static Berth *berth_in(BerthState state) {
     return oldest;
 }
 
-/* Without the lock. Runs loads on a track for as long as there are any. */
+/* A thread for each track, for as long as the process lasts. */
 static void *drive(void *track_) {
     Track *track = track_;
     lock();
-    for (Berth *berth; (berth = berth_in(BERTH_WAITING)); announce()) {
+    for (;; announce()) {
+        Berth *berth;
         Error error;
+        while (!(berth = berth_in(BERTH_WAITING))) pthread_cond_wait(&lane.changed, &lane.lock);
         berth->state = BERTH_RUNNING, berth->load.track = track;
         memset(track->seconds, 0, sizeof track->seconds);
-        bool ok = !lane.failed;
         unlock();
-        bool failed = ok && !load_run(&berth->load, &error);
+        bool ok = load_run(&berth->load, &error);
         lock();
-        if (failed) fail(&error);
+        if (!ok) fail(&error);
         for (int step = 0; step < LANE_STEPS; step++) lane.times.seconds[step] += track->seconds[step];
         berth->state = BERTH_DONE;
     }
-    lane.idle_tracks[lane.idle_track_count++] = track;
-    unlock();
     return NULL;
 }
 
 static void depart_if_ready(Berth *berth) {
     if (berth->state != BERTH_FULL || berth->visitors) return;
     berth->state = !berth->load.parcels ? BERTH_EMPTY : lane.failed ? BERTH_DONE : BERTH_WAITING;
-    if (berth->state != BERTH_WAITING || !lane.idle_track_count) return;
-    Track *track = lane.idle_tracks[--lane.idle_track_count];
-    pthread_t thread;
-    if (!pthread_create(&thread, NULL, drive, track)) {
-        pthread_detach(thread);
-        return;
-    }
-    unlock();
-    drive(track);
-    lock();
+    announce();
 }
 
 static void seal(Berth *berth) {
     berth->state = BERTH_FULL;
     depart_if_ready(berth);
-    announce();
 }
 
 /* The tracks' streams are made first and together, so that each gets a queue of its own on the GPU. */
 static bool open_tracks(Load *load, const Parcel *parcel, Error *error) {
     for (Track *track = lane.tracks; track < lane.tracks + TRACKS; track++) {
+        pthread_t thread;
         if (!track_open(track, error)) return false;
-        lane.idle_tracks[lane.idle_track_count++] = load->track = track;
+        if (pthread_create(&thread, NULL, drive, track)) return FAIL(error, "cannot start a thread for the GPU");
+        pthread_detach(thread);
     }
+    load->track = lane.tracks;
     return load_rehearse(load, parcel, error);
 }
 
@@ -241,7 +233,7 @@ static bool deliver(void) {
     if (!berth->load.parcels) berth->state = BERTH_CLEARING;
     if (!lane.failed && !group.first->refused && cross(berth, LANE_DOWNLOAD, &group.first))
         lane.times.files += group.count;
-    if (berth->state == BERTH_CLEARING && !berth->visitors) berth->state = BERTH_EMPTY, berth->turn = 0, announce();
+    if (berth->state == BERTH_CLEARING && !berth->visitors) berth->state = BERTH_EMPTY, announce();
     redo_all(group.first);
     return true;
 }

@@ -8,6 +8,10 @@
 #include "backend/gpu/chains.h"
 #include "codec/png/emit.h"
 
+/* Metadata waits in the host's memory, which is scarcer, so each byte of it costs as much as this many on the device.
+ */
+enum { HEAD_WEIGHT = 512 };
+
 /* A pipe or a device is not even opened, since the CPU's path must be able to start afresh. */
 static bool open_input(Parcel *parcel, Error *error) {
     const char *path = parcel->job.input;
@@ -74,7 +78,8 @@ static bool plan_output(Parcel *parcel, const Shape *shape, const Metadata *meta
     bool ok = gpu_png_can_encode(&header) && job_metadata(&parcel->job, &parcel->chain, metadata, &adapted, error) &&
               png_emit_head(&parcel->head, &page, error);
     metadata_free(&adapted);
-    if (ok) parcel->cost = device_cost(parcel, &header);
+    if (ok)
+        parcel->cost = (size_t)max64((int64_t)device_cost(parcel, &header), (int64_t)parcel->head.size * HEAD_WEIGHT);
     return ok;
 }
 
@@ -202,12 +207,8 @@ static bool deliver_fetched(void *context, uint8_t *buffer, size_t start, size_t
     (void)start, (void)bytes;
     Delivery *delivery = context;
     for (delivery->fetched = buffer; *delivery->list;) {
-        Parcel *parcel = *delivery->list;
-        const uint8_t *next = delivery->fetched + parcel->encoded_bytes;
-        if (parcel->refused)
-            delivery->list = &parcel->next;
-        else
-            deliver_first(delivery, error);
+        const uint8_t *next = delivery->fetched + (*delivery->list)->encoded_bytes;
+        deliver_first(delivery, error);
         delivery->fetched = next;
     }
     return true;
@@ -218,5 +219,5 @@ bool parcels_deliver(Parcel **list, Ferry *ferry, Error *error) {
     size_t bytes = 0;
     for (const Parcel *parcel = *list; parcel; parcel = parcel->next) bytes += parcel->encoded_bytes;
     if (bytes > FERRY_BYTES) return deliver_first(&delivery, error);
-    return !bytes || ferry_fetch(ferry, (*list)->encoded, bytes, deliver_fetched, &delivery, error);
+    return ferry_fetch(ferry, (*list)->encoded, bytes, deliver_fetched, &delivery, error);
 }

@@ -9,7 +9,7 @@ typedef struct Parcel {
     Job job;
     Chain chain;
     Buffer head;  /* of the output: all before its IDAT chunks */
-    size_t cost;  /* the most device memory that it needs at any time */
+    size_t cost;  /* no less than the device memory that it needs at any time */
     bool refused; /* the CPU must do it after all */
 
     /* Until it is uploaded: a small file is in `bytes`, and a larger one is open. */
@@ -45,6 +45,6 @@ static inline size_t parcel_upload_bytes(const Parcel *parcel) {
 /* Uploads the chunks of a list of parcels, which lie in that way, and closes their files. */
 bool parcels_upload(Parcel *first, Ferry *ferry, Error *error);
 
-/* Ends the jobs of a list of parcels and frees them, but for those that are refused, which it leaves in the list. The
- * results must lie end to end, and fit in FERRY_BYTES unless there is only one. */
+/* Ends the jobs of a list of parcels and frees them; if the GPU fails, the rest stay in the list. The results must lie
+ * end to end, and fit in FERRY_BYTES unless there is only one. */
 bool parcels_deliver(Parcel **list, Ferry *ferry, Error *error);

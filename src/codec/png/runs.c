@@ -55,9 +55,10 @@ bool png_runs_plan(RunBlock *block, const EncodeLoops *loops, Bytes data, bool l
     block->literals = data.size - count_matches(block, counts);
     count_literals(block, counts);
     BlockCode *code = &block->code;
-    huffman_lengths(counts, LITLEN_SYMBOLS, LONGEST_LITERAL, code->lengths);
+    huffman_lengths(counts, LITLEN_SYMBOLS, LONGEST_LITERAL, code->lengths, &code->scratch);
     huffman_codes(code->lengths, LITLEN_SYMBOLS, code->codes);
-    huffman_lengths(counts + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, MAX_CODE_BITS, code->lengths + LITLEN_SYMBOLS);
+    huffman_lengths(counts + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, MAX_CODE_BITS, code->lengths + LITLEN_SYMBOLS,
+                    &code->scratch);
     huffman_codes(code->lengths + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, code->codes + LITLEN_SYMBOLS);
     header_write(code, last);
     return true;
