@@ -6,14 +6,26 @@
 enum {
     /* A sort key holds a count above a symbol, so the counts of an alphabet must add up to less than 2^23. */
     KEY_SYMBOL_BITS = 9,
+    SORT_DIGIT_BITS = 6,
+    SORT_DIGITS = 1 << SORT_DIGIT_BITS,
     /* 17 bits of sizes, the precode, and at most 7 bits for each length; in whole words. */
     BLOCK_HEADER_WORDS = (17 + 3 * PRECODE_SYMBOLS + MAX_PRECODE_BITS * BLOCK_SYMBOLS + 31) / 32,
 };
 
-/* Not on the stack, since a GPU would set that much aside for every thread that it can hold. */
+typedef struct {
+    uint32_t next[MAX_CODE_BITS + 2]; /* each length's next code, at the top of 32 bits */
+} CodeScratch;
+
+/* No function here has an array on its stack. A GPU would set that much aside for every thread that it can hold, and
+ * nvcc 13.0 has been seen to give two such arrays one place while both were in use. */
 typedef struct {
     uint32_t keys[2][LITLEN_SYMBOLS];
-    uint16_t items[BLOCK_SYMBOLS];
+    uint16_t places[SORT_DIGITS + 1], leaves[MAX_CODE_BITS + 1];
+    CodeScratch coding;
+    /* For the header. */
+    uint32_t counts[PRECODE_SYMBOLS];
+    uint16_t items[BLOCK_SYMBOLS], codes[PRECODE_SYMBOLS];
+    uint8_t lengths[PRECODE_SYMBOLS];
 } HuffmanScratch;
 
 typedef struct {
@@ -26,13 +38,12 @@ typedef struct {
 } BlockCode;
 
 /* A stable radix sort by count, which leaves the result in one of the two arrays. */
-PORTABLE uint32_t *huffman_sort(uint32_t *keys, uint32_t *spare, int count, uint32_t largest) {
-    enum { DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
-    for (int shift = KEY_SYMBOL_BITS; shift < 32 && largest >> shift; shift += DIGIT_BITS) {
-        uint16_t next[DIGITS + 1] = {0};
-        for (int i = 0; i < count; i++) next[(keys[i] >> shift) % DIGITS + 1]++;
-        for (int digit = 1; digit < DIGITS; digit++) next[digit] += next[digit - 1];
-        for (int i = 0; i < count; i++) spare[next[(keys[i] >> shift) % DIGITS]++] = keys[i];
+PORTABLE uint32_t *huffman_sort(uint32_t *keys, uint32_t *spare, int count, uint32_t largest, uint16_t *next) {
+    for (int shift = KEY_SYMBOL_BITS; shift < 32 && largest >> shift; shift += SORT_DIGIT_BITS) {
+        for (int digit = 0; digit <= SORT_DIGITS; digit++) next[digit] = 0;
+        for (int i = 0; i < count; i++) next[(keys[i] >> shift) % SORT_DIGITS + 1]++;
+        for (int digit = 1; digit < SORT_DIGITS; digit++) next[digit] += next[digit - 1];
+        for (int i = 0; i < count; i++) spare[next[(keys[i] >> shift) % SORT_DIGITS]++] = keys[i];
         uint32_t *sorted = spare;
         spare = keys;
         keys = sorted;
@@ -62,7 +73,7 @@ PORTABLE void huffman_inner_depths(const uint32_t *keys, int count, uint32_t *no
 /* Counts the leaves at each depth by growing the tree from its root: each inner node splits a leaf at its depth. One
  * that lies too deep splits the deepest leaf that still may be split, so the code stays complete. */
 PORTABLE void huffman_leaves(const uint32_t *depths, int inner_nodes, int max_bits, uint16_t *leaves) {
-    leaves[0] = 1;
+    for (int depth = 0; depth <= max_bits; depth++) leaves[depth] = !depth;
     for (int i = inner_nodes - 1; i >= 0; i--) {
         int depth = (int)min64(depths[i], max_bits - 1);
         while (depth && !leaves[depth]) depth--;
@@ -82,8 +93,9 @@ PORTABLE void huffman_lengths(const uint32_t *counts, int symbols, int max_bits,
     }
     for (int symbol = 0; used < 2; symbol++)
         if (!counts[symbol]) first[used++] = symbol;
-    uint32_t *keys = huffman_sort(first, second, used, largest), *depths = keys == first ? second : first;
-    uint16_t leaves[MAX_CODE_BITS + 1] = {0};
+    uint32_t *keys = huffman_sort(first, second, used, largest, scratch->places),
+             *depths = keys == first ? second : first;
+    uint16_t *leaves = scratch->leaves;
     huffman_inner_depths(keys, used, depths);
     huffman_leaves(depths, used - 1, max_bits, leaves);
     for (int i = 0, length = max_bits; i < used; i++) {
@@ -93,8 +105,9 @@ PORTABLE void huffman_lengths(const uint32_t *counts, int symbols, int max_bits,
     }
 }
 
-PORTABLE void huffman_codes(const uint8_t *lengths, int symbols, uint16_t *codes) {
-    uint32_t next[MAX_CODE_BITS + 2] = {0}; /* each length's next code, at the top of 32 bits */
+PORTABLE void huffman_codes(const uint8_t *lengths, int symbols, uint16_t *codes, CodeScratch *scratch) {
+    uint32_t *next = scratch->next;
+    for (size_t length = 0; length < COUNT_OF(scratch->next); length++) next[length] = 0;
     for (int symbol = 0; symbol < symbols; symbol++)
         if (lengths[symbol]) next[lengths[symbol] + 1] += 1u << (32 - lengths[symbol]);
     for (int length = 2; length <= MAX_CODE_BITS; length++) next[length] += next[length - 1];
@@ -133,15 +146,17 @@ PORTABLE void header_write(BlockCode *code, bool last) {
     int litlens = LITLEN_SYMBOLS, distances = DISTANCE_SYMBOLS, places = PRECODE_SYMBOLS;
     while (!code->lengths[litlens - 1]) litlens--;
     while (!code->lengths[LITLEN_SYMBOLS + distances - 1]) distances--;
-    uint16_t *items = code->scratch.items, codes[PRECODE_SYMBOLS];
+    HuffmanScratch *scratch = &code->scratch;
+    uint16_t *items = scratch->items, *codes = scratch->codes;
     int item_count = header_add_items(code->lengths, litlens, items, 0);
     item_count = header_add_items(code->lengths + LITLEN_SYMBOLS, distances, items, item_count);
 
-    uint32_t counts[PRECODE_SYMBOLS] = {0};
-    uint8_t lengths[PRECODE_SYMBOLS];
+    uint32_t *counts = scratch->counts;
+    uint8_t *lengths = scratch->lengths;
+    for (int symbol = 0; symbol < PRECODE_SYMBOLS; symbol++) counts[symbol] = 0;
     for (int i = 0; i < item_count; i++) counts[items[i] & 255]++;
-    huffman_lengths(counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, lengths, &code->scratch);
-    huffman_codes(lengths, PRECODE_SYMBOLS, codes);
+    huffman_lengths(counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, lengths, scratch);
+    huffman_codes(lengths, PRECODE_SYMBOLS, codes, &scratch->coding);
     while (places > 4 && !lengths[precode_symbol_at(places - 1)]) places--;
 
     for (int i = 0; i < BLOCK_HEADER_WORDS; i++) code->header[i] = 0;
@@ -159,7 +174,7 @@ PORTABLE void huffman_plan_block(const uint32_t *counts, bool last, BlockCode *c
     for (int start = 0; start < BLOCK_SYMBOLS; start += LITLEN_SYMBOLS) {
         int symbols = start ? DISTANCE_SYMBOLS : LITLEN_SYMBOLS;
         huffman_lengths(counts + start, symbols, MAX_CODE_BITS, code->lengths + start, &code->scratch);
-        huffman_codes(code->lengths + start, symbols, code->codes + start);
+        huffman_codes(code->lengths + start, symbols, code->codes + start, &code->scratch.coding);
     }
     header_write(code, last);
     uint32_t bits = code->header_bits;

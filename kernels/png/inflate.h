@@ -41,19 +41,21 @@ typedef struct {
     uint32_t stored_bytes;
     uint8_t lengths[CODED_LITLENS + CODED_DISTANCES];
     uint8_t precode[1 << MAX_PRECODE_BITS]; /* by the next bits: a symbol times 8, plus its length */
+    uint16_t codes[PRECODE_SYMBOLS];        /* scratch, here for the reasons given at HuffmanScratch */
+    CodeScratch coding;
 } BlockHeader;
 
-PORTABLE bool header_read_precode(Bits *bits, int places, uint8_t *table) {
-    uint8_t lengths[PRECODE_SYMBOLS] = {0};
-    uint16_t codes[PRECODE_SYMBOLS];
+PORTABLE bool header_read_precode(Bits *bits, int places, BlockHeader *header) {
+    uint8_t *lengths = header->lengths, *table = header->precode;
+    uint16_t *codes = header->codes;
     uint32_t filled = 0;
-    for (int place = 0; place < places; place++) {
-        uint32_t length = bits_take(bits, 3);
+    for (int place = 0; place < PRECODE_SYMBOLS; place++) {
+        uint32_t length = bits_take(bits, place < places ? 3 : 0);
         lengths[precode_symbol_at(place)] = (uint8_t)length;
         filled += length ? 1 << (MAX_PRECODE_BITS - length) : 0;
     }
     if (filled != 1 << MAX_PRECODE_BITS) return false;
-    huffman_codes(lengths, PRECODE_SYMBOLS, codes);
+    huffman_codes(lengths, PRECODE_SYMBOLS, codes, &header->coding);
     for (int symbol = 0; symbol < PRECODE_SYMBOLS; symbol++)
         for (int i = codes[symbol]; lengths[symbol] && i < 1 << MAX_PRECODE_BITS; i += 1 << lengths[symbol])
             table[i] = (uint8_t)(symbol * 8 + lengths[symbol]);
@@ -63,7 +65,7 @@ PORTABLE bool header_read_precode(Bits *bits, int places, uint8_t *table) {
 PORTABLE bool header_read_lengths(Bits *bits, BlockHeader *header) {
     int litlens = 257 + bits_take(bits, 5), distances = 1 + bits_take(bits, 5), places = 4 + bits_take(bits, 4);
     if (litlens > LITLEN_SYMBOLS || distances > DISTANCE_SYMBOLS) return false;
-    if (!header_read_precode(bits, places, header->precode)) return false;
+    if (!header_read_precode(bits, places, header)) return false;
     for (size_t i = 0; i < sizeof header->lengths; i++) header->lengths[i] = 0;
     for (int i = 0, length = 0; i < litlens + distances;) {
         int entry = header->precode[low_bits(bits_peek(bits), MAX_PRECODE_BITS)], symbol = entry / 8, end = i + 1;

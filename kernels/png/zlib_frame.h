@@ -10,8 +10,7 @@ enum {
 };
 
 /* Deflate, a window of at most 32 KB, no preset dictionary, and the right check bits. */
-PORTABLE bool zlib_header_sound(uint32_t first_word) {
-    uint32_t method = first_word & 255, flags = first_word >> 8 & 255;
+PORTABLE bool zlib_header_sound(uint32_t method, uint32_t flags) {
     return (method & 0x8F) == 8 && !(flags & 0x20) && (method << 8 | flags) % 31 == 0;
 }
 

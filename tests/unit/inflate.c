@@ -8,14 +8,14 @@ static void check_frame(Bytes plain, const Buffer *stream) {
     AdlerSums sums = {0};
     for (size_t i = plain.size; i-- > 0;) adler_add(&sums, i, plain.data[i]);
     CHECK(adler_value(&sums, plain.size) == adler32(1, plain.data, plain.size), "wrong Adler sum");
-    CHECK(zlib_header_sound(stream->data[0] | stream->data[1] << 8), "a sound header is refused");
+    CHECK(zlib_header_sound(stream->data[0], stream->data[1]), "a sound header is refused");
 }
 
 static void check_all_headers(void) {
     for (uint32_t header = 0; header < 1 << 16; header++) {
         uint8_t empty[] = {header & 255, header >> 8, 3, 0, 0, 0, 0, 1}, out[1];
         bool accepted = uncompress(out, &(uLongf){1}, empty, sizeof empty) == Z_OK;
-        CHECK(zlib_header_sound(header) == accepted, "header %04x", header);
+        CHECK(zlib_header_sound(empty[0], empty[1]) == accepted, "header %04x", header);
     }
 }
 

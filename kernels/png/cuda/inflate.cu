@@ -261,8 +261,8 @@ static __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void inflate_kerne
     z.stream = image.stream, z.at = 8 * ZLIB_HEADER_BYTES, z.bits = 8 * (image.stream_bytes - ZLIB_TRAILER_BYTES);
     z.out = image.filtered, z.size = (uint32_t)png_inflated_bytes(&image.image.header);
     z.steps_left = FREE_STEPS + (int)(image.stream_bytes / BYTES_PER_STEP);
-    bool sound =
-        image.stream_bytes > ZLIB_HEADER_BYTES + ZLIB_TRAILER_BYTES && zlib_header_sound(z.stream[0]) && inflate(z);
+    bool sound = image.stream_bytes > ZLIB_HEADER_BYTES + ZLIB_TRAILER_BYTES &&
+                 zlib_header_sound(byte_of(z.stream[0], 0), byte_of(z.stream[0], 1)) && inflate(z);
     if (!sound && !threadIdx.x) images[blockIdx.x].verdict = z.steps_left < 0 ? VERDICT_TOO_SLOW : VERDICT_FAULTY;
 }
 

@@ -20,6 +20,7 @@ enum {
     TRACKS = 2,
     LOAD_MEGABYTES = 5000,
     LOAD_FILES = 2048,
+    FEWEST_FILES = 64, /* for which a load grows, where memory allows */
     /* Small files travel in groups, to save calls. */
     GROUP_FILES = 32,
     FERRIES = 16,
@@ -45,7 +46,7 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t load_bytes, turns;
+    size_t load_bytes, most_bytes, turns;
     Berth berths[LOADS];
     Ferry ferries[FERRIES], *idle_ferries[FERRIES];
     Track tracks[TRACKS];
@@ -89,7 +90,8 @@ static void fail(const Error *cause) {
 
 /* The loads may have three quarters of the GPU's free memory, and the ferries an eighth of the host's budget. */
 static void prepare(const GpuInfo *gpu) {
-    lane.load_bytes = (size_t)clamp64(gpu->free_bytes / 4 * 3 / LOADS, 1, (int64_t)LOAD_MEGABYTES << 20);
+    lane.most_bytes = (size_t)max64(gpu->free_bytes / 4 * 3 / LOADS, 1);
+    lane.load_bytes = (size_t)min64((int64_t)lane.most_bytes, (int64_t)LOAD_MEGABYTES << 20);
     lane.idle_ferry_count = (int)clamp64(budget_size() / 8 / (2 * FERRY_BYTES), 1, FERRIES);
     for (int i = 0; i < lane.idle_ferry_count; i++) lane.idle_ferries[i] = &lane.ferries[i];
 }
@@ -148,7 +150,9 @@ static bool open_tracks(Load *load, const Parcel *parcel, Error *error) {
 static bool open_berth(Berth *berth, const Group *group) {
     Load *load = &berth->load;
     Error error;
-    if (!gpu_attach(&error) || !arena_reset(&load->arena, lane.load_bytes, &error) ||
+    int64_t wanted = (int64_t)(group->cost / group->count * FEWEST_FILES);
+    size_t bytes = (size_t)clamp64(wanted, (int64_t)lane.load_bytes, (int64_t)lane.most_bytes);
+    if (!gpu_attach(&error) || !arena_reset(&load->arena, bytes, &error) ||
         (!lane.tracks->stream && !open_tracks(load, group->first, &error)))
         return fail(&error), false;
     load->count = load->cost = 0;
@@ -159,7 +163,7 @@ static bool open_berth(Berth *berth, const Group *group) {
 static Berth *berth_for(const Group *group) {
     Berth *berth;
     while ((berth = berth_in(BERTH_BOARDING)) &&
-           (berth->load.cost + group->cost > lane.load_bytes || berth->load.count + group->count > LOAD_FILES))
+           (berth->load.cost + group->cost > berth->load.arena.size || berth->load.count + group->count > LOAD_FILES))
         seal(berth);
     if (!berth && (berth = berth_in(BERTH_EMPTY)) && !open_berth(berth, group)) return NULL;
     return berth;
@@ -247,7 +251,7 @@ static bool gather_until_refusal(Worker *worker, Job *job) {
         if ((worker->queue_empty = !batch_take(worker->batch, &index))) break;
         if (!job_begin(job, worker->batch, index)) continue;
         Parcel *parcel = parcel_open(job);
-        if (parcel && parcel->cost > lane.load_bytes / 8 * 7) parcel_free(parcel), parcel = NULL;
+        if (parcel && parcel->cost > lane.most_bytes / 8 * 7) parcel_free(parcel), parcel = NULL;
         if (!parcel) return true;
         parcel->next = group->first, group->first = parcel;
         group->count++, group->cost += parcel->cost, group->bytes += (size_t)parcel->input.size;

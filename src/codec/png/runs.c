@@ -56,10 +56,11 @@ bool png_runs_plan(RunBlock *block, const EncodeLoops *loops, Bytes data, bool l
     count_literals(block, counts);
     BlockCode *code = &block->code;
     huffman_lengths(counts, LITLEN_SYMBOLS, LONGEST_LITERAL, code->lengths, &code->scratch);
-    huffman_codes(code->lengths, LITLEN_SYMBOLS, code->codes);
+    huffman_codes(code->lengths, LITLEN_SYMBOLS, code->codes, &code->scratch.coding);
     huffman_lengths(counts + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, MAX_CODE_BITS, code->lengths + LITLEN_SYMBOLS,
                     &code->scratch);
-    huffman_codes(code->lengths + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, code->codes + LITLEN_SYMBOLS);
+    huffman_codes(code->lengths + LITLEN_SYMBOLS, DISTANCE_SYMBOLS, code->codes + LITLEN_SYMBOLS,
+                  &code->scratch.coding);
     header_write(code, last);
     return true;
 }

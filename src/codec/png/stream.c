@@ -5,7 +5,9 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 
-enum { FETCH_BYTES = 256 << 10, ZLIB_HEADER_BYTES = 2, ADLER_BYTES = 4 };
+#include "kernels/png/zlib_frame.h"
+
+enum { FETCH_BYTES = 256 << 10 };
 
 struct PngStream {
     Input *input;
@@ -63,8 +65,7 @@ static bool take_number(PngStream *stream, int count, uint32_t *number, Error *e
 static bool check_zlib_header(PngStream *stream, Error *error) {
     uint32_t header = 0;
     if (!take_number(stream, ZLIB_HEADER_BYTES, &header, error)) return false;
-    /* Deflate, a window of 32 KiB at most, no dictionary, and the check bits. */
-    return ((header & 0x8F20) == 0x0800 && header % 31 == 0) || FAIL(error, "damaged PNG: wrong zlib header");
+    return zlib_header_sound(header >> 8, header & 255) || FAIL(error, "damaged PNG: wrong zlib header");
 }
 
 PngStream *png_stream_open(Input *input, const PngFile *file, Error *error) {
@@ -110,10 +111,10 @@ bool png_stream_read(PngStream *stream, uint8_t *to, size_t size, Error *error) 
 static bool check_adler(PngStream *stream, Error *error) {
     const struct inflate_state *inflate = &stream->inflate;
     uint64_t ahead = inflate->read_in >> inflate->read_in_length % 8;
-    int held = (int)min64(inflate->read_in_length / 8, ADLER_BYTES);
+    int held = (int)min64(inflate->read_in_length / 8, ZLIB_TRAILER_BYTES);
     uint32_t sum = 0;
     for (int i = 0; i < held; i++) sum = sum << 8 | (uint8_t)(ahead >> 8 * i);
-    return take_number(stream, ADLER_BYTES - held, &sum, error) &&
+    return take_number(stream, ZLIB_TRAILER_BYTES - held, &sum, error) &&
            (sum == stream->adler || FAIL(error, "damaged PNG: wrong Adler sum of the image data"));
 }
 
