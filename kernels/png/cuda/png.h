@@ -78,9 +78,9 @@ typedef struct {
 
 typedef struct {
     PngImage image;
-    uint32_t first_strip;
     uint32_t *stream; /* scratch for png_stream_room, zeroed, with slack */
     AdlerSums sums;   /* start as 0 */
+    uint32_t first_strip;
     /* The results: the size of the zlib stream, or 0 if it did not fit, and where its chunks are. */
     uint32_t stream_bytes;
     uint64_t offset;

@@ -6,36 +6,38 @@
 #include "base/clock.h"
 #include "codec/png/emit.h"
 
-/* Visits the parcels that are not refused, once set_aside has put them first. */
-#define EACH_SOUND(parcel, load)                                                                                       \
-    for (Parcel *parcel = (load)->parcels; parcel && !parcel->refused; parcel = parcel->next)
+/* Ends a walk along the list at the refused parcels, which set_aside has put last. */
+static bool sound(const Parcel *parcel) {
+    return parcel && !parcel->refused;
+}
 
 /* Moves the refused parcels to the end of the list, and counts the others, which keep their order. */
 static size_t set_aside(Load *load) {
     Parcel **link = &load->parcels, *refused = NULL;
-    size_t sound = 0;
+    size_t count = 0;
     while (*link) {
         Parcel *parcel = *link;
         if (parcel->refused)
             *link = parcel->next, parcel->next = refused, refused = parcel;
         else
-            link = &parcel->next, sound++;
+            link = &parcel->next, count++;
     }
     *link = refused;
-    return sound;
+    return count;
 }
 
 static bool decode(Load *load, Arena *arena, size_t count, Error *error) {
     PngDecoding *table = allocate(count * sizeof *table, error), *next = table;
     bool ok = table != NULL;
-    EACH_SOUND(parcel, load) {
+    for (Parcel *parcel = load->parcels; sound(parcel); parcel = parcel->next) {
         const Shape *shape = &parcel->chain.in;
         ok = ok && arena_band(arena, shape, all_rows(shape), &parcel->decoding.image.pixels, error);
         if (ok) *next++ = parcel->decoding;
     }
     ok = ok && gpu_png_decode(table, count, arena, load->track, error);
     next = table;
-    if (ok) EACH_SOUND(parcel, load) parcel->refused = next++->verdict != VERDICT_SOUND;
+    for (Parcel *parcel = load->parcels; ok && sound(parcel); parcel = parcel->next)
+        parcel->refused = next++->verdict != VERDICT_SOUND;
     free(table);
     return ok;
 }
@@ -58,7 +60,7 @@ static const Statistic *statistic_of(const Parcel *parcel, int index) {
 static bool resolve(Load *load, int index, Work *works, Arena arena, size_t *count, Error *error) {
     size_t bytes = 0;
     *count = 0;
-    EACH_SOUND(parcel, load) {
+    for (Parcel *parcel = load->parcels; sound(parcel); parcel = parcel->next) {
         if (!statistic_of(parcel, index)) continue;
         Work *work = &works[(*count)++];
         *work = parcel_work(parcel, statistic_of(parcel, index));
@@ -69,7 +71,7 @@ static bool resolve(Load *load, int index, Work *works, Arena arena, size_t *cou
     uint64_t *counts = allocate(bytes, error);
     bool ok = counts && run_works(load->track, works, *count, arena, counts, bytes, error);
     const Work *next = works;
-    EACH_SOUND(parcel, load) {
+    for (Parcel *parcel = load->parcels; sound(parcel); parcel = parcel->next) {
         const Statistic *statistic = statistic_of(parcel, index);
         if (!ok || !statistic) continue;
         const uint64_t *own = counts + (next++->counts - works->counts);
@@ -86,7 +88,8 @@ static bool compute(Load *load, Arena *arena, size_t count, Error *error) {
         ok = resolve(load, (int)index, works, *arena, &waiting, error);
         count = set_aside(load);
     }
-    if (ok) EACH_SOUND(parcel, load) *next++ = parcel_work(parcel, NULL);
+    for (Parcel *parcel = load->parcels; ok && sound(parcel); parcel = parcel->next)
+        *next++ = parcel_work(parcel, NULL);
     ok = ok && (!count || run_works(load->track, works, count, *arena, NULL, 0, error));
     free(works);
     return ok;
@@ -95,16 +98,17 @@ static bool compute(Load *load, Arena *arena, size_t count, Error *error) {
 static bool encode(Load *load, Arena *arena, size_t count, Error *error) {
     PngEncoding *table = allocate_zeroed(count, sizeof *table, error), *next = table;
     if (!table) return false;
-    EACH_SOUND(parcel, load) next++->image = (PngImage){png_header_for(&parcel->chain.out), parcel->result};
+    for (Parcel *parcel = load->parcels; sound(parcel); parcel = parcel->next)
+        next++->image = (PngImage){png_header_for(&parcel->chain.out), parcel->result};
     const uint8_t *chunks;
     arena->used = 0;
     bool ok = gpu_png_encode(table, count, arena, load->track, &chunks, error);
     next = table;
-    if (ok) EACH_SOUND(parcel, load) {
-            parcel->encoded = chunks + next->offset;
-            parcel->encoded_bytes = png_wrapped_bytes(next->stream_bytes);
-            parcel->refused = !next++->stream_bytes;
-        }
+    for (Parcel *parcel = load->parcels; ok && sound(parcel); parcel = parcel->next) {
+        parcel->encoded = chunks + next->offset;
+        parcel->encoded_bytes = png_wrapped_bytes(next->stream_bytes);
+        parcel->refused = !next++->stream_bytes;
+    }
     free(table);
     return ok;
 }
@@ -124,7 +128,7 @@ static void share_times(Load *load) {
     Timings share = {(seconds[LANE_UNWRAP] + seconds[LANE_INFLATE] + seconds[LANE_UNFILTER]) / count,
                      seconds[LANE_KERNEL] / count,
                      (seconds[LANE_MATCH] + seconds[LANE_PACK] + seconds[LANE_WRAP]) / count, true};
-    EACH_SOUND(parcel, load) parcel->job.timings = share;
+    for (Parcel *parcel = load->parcels; sound(parcel); parcel = parcel->next) parcel->job.timings = share;
 }
 
 static const struct {

@@ -151,8 +151,8 @@ static bool read_chunks(void *first, uint8_t *buffer, size_t start, size_t bytes
 }
 
 bool parcels_upload(Parcel *first, Ferry *ferry, Error *error) {
-    size_t bytes = 0;
-    for (Parcel *parcel = first; parcel; parcel = parcel->next) bytes += parcel_upload_bytes(parcel);
+    size_t bytes = parcel_upload_bytes(first);
+    for (Parcel *parcel = first->next; parcel; parcel = parcel->next) bytes += parcel_upload_bytes(parcel);
     bool ok = ferry_send(ferry, (uint8_t *)first->decoding.chunks, bytes, read_chunks, first, error) &&
               cuda_ok(cudaStreamSynchronize(ferry->stream), error);
     for (Parcel *parcel = first; parcel; parcel = parcel->next) close_file(parcel), buffer_free(&parcel->bytes);
@@ -216,8 +216,8 @@ static bool deliver_fetched(void *context, uint8_t *buffer, size_t start, size_t
 
 bool parcels_deliver(Parcel **list, Ferry *ferry, Error *error) {
     Delivery delivery = {.list = list, .ferry = ferry};
-    size_t bytes = 0;
-    for (const Parcel *parcel = *list; parcel; parcel = parcel->next) bytes += parcel->encoded_bytes;
+    size_t bytes = (*list)->encoded_bytes;
+    for (const Parcel *parcel = (*list)->next; parcel; parcel = parcel->next) bytes += parcel->encoded_bytes;
     if (bytes > FERRY_BYTES) return deliver_first(&delivery, error);
     return ferry_fetch(ferry, (*list)->encoded, bytes, deliver_fetched, &delivery, error);
 }
