@@ -8,9 +8,8 @@
 #include "backend/gpu/chains.h"
 #include "codec/png/emit.h"
 
-/* Metadata waits in the host's memory, which is scarcer, so each byte of it costs as much as this many on the device.
- */
-enum { HEAD_WEIGHT = 512 };
+/* Metadata and histograms take the host's memory, which is scarcer: a byte of them costs as much as this many. */
+enum { HOST_WEIGHT = 128 };
 
 /* A pipe or a device is not even opened, since the CPU's path must be able to start afresh. */
 static bool open_input(Parcel *parcel, Error *error) {
@@ -63,7 +62,7 @@ static size_t device_cost(const Parcel *parcel, const PngHeader *out) {
     for (int i = 0; i < chain->statistic_count; i++) {
         work = parcel_work(parcel, &chain->statistics[i]);
         work.counts = &somewhere;
-        scratch = max64(scratch, (int64_t)(chains_cost(&work) + parcel_counts_bytes(&work)));
+        scratch = max64(scratch, (int64_t)(chains_cost(&work) + parcel_counts_bytes(&work) * HOST_WEIGHT));
     }
     size_t before = parcel_upload_bytes(parcel) + arena_band_cost(&chain->in, all_rows(&chain->in)) + (size_t)scratch;
     return arena_band_cost(&chain->out, all_rows(&chain->out)) +
@@ -78,8 +77,7 @@ static bool plan_output(Parcel *parcel, const Shape *shape, const Metadata *meta
     bool ok = gpu_png_can_encode(&header) && job_metadata(&parcel->job, &parcel->chain, metadata, &adapted, error) &&
               png_emit_head(&parcel->head, &page, error);
     metadata_free(&adapted);
-    if (ok)
-        parcel->cost = (size_t)max64((int64_t)device_cost(parcel, &header), (int64_t)parcel->head.size * HEAD_WEIGHT);
+    if (ok) parcel->cost = device_cost(parcel, &header) + parcel->head.size * HOST_WEIGHT;
     return ok;
 }
 
