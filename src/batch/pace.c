@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/pool.h"
 #include "batch/lane.h"
-#include "batch/policy.h"
 
 enum { SAMPLED_FILES = 12 };
 
@@ -14,7 +13,10 @@ enum { SAMPLED_FILES = 12 };
 static const double FIRST_LOOK = 0.008;
 
 /* Threads and memory are cold at first, so the first bands take about this much longer than their like will. */
-static const double WARM_UP = 0.004;
+static const double WARM_UP = 0.006;
+
+/* The share of a slow stage's time that the GPU saves. */
+static const double SLOW_PAGE_SAVING = 0.9;
 
 typedef struct {
     double seconds, savings, pages;
@@ -76,30 +78,43 @@ static double seconds_left(const Batch *batch, double elapsed) {
     return files * pace.recent.seconds / pace.recent.pages / pool_size() * elapsed / (elapsed + WARM_UP);
 }
 
-static bool gpu_pays(Batch *batch, double elapsed) {
+/* The other threads have begun bands like the one that has just ended, and those stay on the CPU. */
+static Course look(Batch *batch, double elapsed, double band_seconds) {
     Outlook *outlook = &pace.outlook;
-    outlook->cpu_seconds = seconds_left(batch, elapsed);
+    outlook->cpu_seconds = seconds_left(batch, elapsed) - band_seconds;
     outlook->engine_share = pace.recent.savings / pace.recent.seconds;
     Outlook at_best = {outlook->cpu_seconds, outlook->engine_share, 1, 0};
-    if (!policy_start_gpu(&at_best)) return false;
+    if (policy_course(&at_best) == COURSE_CPU) return COURSE_CPU;
     if (batch->next >= pace.sample_after) sample_queue(batch, outlook);
-    return policy_start_gpu(outlook);
+    return policy_course(outlook);
 }
 
-bool pace_note_band(double seconds, double pages) {
+/* Watching ends with the first course that starts CUDA. */
+static Course settle(Course course) {
+    return course != COURSE_CPU && atomic_exchange(&pace.batch, NULL) ? course : COURSE_CPU;
+}
+
+Course pace_note_page(double seconds) {
+    const Batch *batch = pace.batch;
+    if (!batch) return COURSE_CPU;
+    double threads = fmax((double)pool_size() / (double)batch->total, 1);
+    return settle(policy_course(&(Outlook){.cpu_seconds = seconds / threads, .engine_share = SLOW_PAGE_SAVING}));
+}
+
+Course pace_note_band(double seconds, double pages) {
+    Batch *batch = pace.batch;
     own.seconds += seconds, own.pages += pages;
-    if (!pace.batch || pthread_mutex_trylock(&pace.lock)) return false;
+    if (!batch || pthread_mutex_trylock(&pace.lock)) return COURSE_CPU;
     Sums *recent = &pace.recent;
     *recent = (Sums){recent->seconds + own.seconds, recent->savings + own.savings, recent->pages + own.pages};
     pace.all_pages += own.pages, own = (Sums){0};
     double elapsed = clock_seconds() - pace.start;
-    bool start = false;
-    if (pace.batch && elapsed > pace.next_look) {
-        start = gpu_pays(pace.batch, elapsed);
+    Course course = COURSE_CPU;
+    if (elapsed > pace.next_look) {
+        course = settle(look(batch, elapsed, seconds));
         pace.next_look = 1.25 * elapsed;
         *recent = (Sums){recent->seconds / 2, recent->savings / 2, recent->pages / 2};
     }
-    if (start) pace.batch = NULL;
     pthread_mutex_unlock(&pace.lock);
-    return start;
+    return course;
 }

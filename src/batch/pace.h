@@ -1,14 +1,18 @@
-/* Watches how fast the CPU gets through a batch, to tell when the GPU would pay. For any thread. */
+/* Watches how fast the CPU gets through a batch, to tell when the GPU would pay. For any thread. Of all the calls for
+ * one batch, at most one returns a course other than COURSE_CPU. */
 #pragma once
 
 #include "batch/batch.h"
+#include "batch/policy.h"
 
 /* Starts watching a batch, or with NULL stops. No band may be under way. */
 void pace_watch(Batch *batch);
 
+/* Before a band is computed: its whole page will take one core at least so long. */
+Course pace_note_page(double seconds);
+
 /* Of the next band that is noted: what the GPU would have saved. */
 void pace_note_saving(double seconds);
 
-/* A thread has spent `seconds` on a band and read this much of a page. Returns true, at most once for a batch, when it
- * is time to start CUDA. */
-bool pace_note_band(double seconds, double pages);
+/* A thread has spent `seconds` on a band and read this much of a page. */
+Course pace_note_band(double seconds, double pages);

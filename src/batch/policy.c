@@ -2,20 +2,37 @@
 
 #include <math.h>
 
-/* Measured on an H200 with 16 Xeon cores and CUDA 13.0, where the GPU breaks even at about 0.33 s of PNG files. */
-static const double FIXED_SECONDS = 0.125; /* that ending a process takes longer once it has used CUDA */
-static const double LANE_SAVING = 0.9;     /* reading and writing the files is the rest */
-static const double LANE_LATENCY = 5e-9;   /* seconds for each byte of one image, which one block of threads decodes */
-static const double TRIP_SECONDS = 60e-6;  /* of a band to the GPU and back */
+/* Measured on an H200 with 16 Xeon cores and CUDA 13.0, where the GPU breaks even at about 0.37 s of PNG files. */
+static const double EXIT_SECONDS = 0.135; /* that ending a process takes longer once it has used CUDA */
+static const double LANE_SAVING = 0.9;    /* reading and writing the files is the rest */
+static const double LANE_LATENCY = 5e-9;  /* seconds for each byte of one image, which one block of threads decodes */
+static const double TRIP_SECONDS = 60e-6; /* of a band to the GPU and back */
 static const double TRIP_PER_BYTE = 0.3e-9;
+static const double TAP_SECONDS = 0.1e-9;   /* for each sample and tap of a Gaussian, on a core */
+static const double MEDIAN_SECONDS = 20e-9; /* for each sample, from this radius on: */
+enum { WIDE_MEDIAN = 7 };
 
-bool policy_start_gpu(const Outlook *outlook) {
+/* Busy cores make CUDA's start a quarter longer, and the lane needs less than that for what they get done in it. */
+static const double HAND_OVER_SHARE = 0.9;
+
+Course policy_course(const Outlook *outlook) {
     double left = outlook->cpu_seconds - CUDA_START_SECONDS;
     double by_lane = left * outlook->lane_share * LANE_SAVING - (double)outlook->lane_largest * LANE_LATENCY;
-    return fmax(by_lane, left * outlook->engine_share) > FIXED_SECONDS;
+    if (by_lane > EXIT_SECONDS && outlook->lane_share >= HAND_OVER_SHARE) return COURSE_HAND_OVER;
+    return fmax(by_lane, left * outlook->engine_share) > EXIT_SECONDS ? COURSE_START : COURSE_CPU;
 }
 
 /* The trip is counted twice, so that a band that is only a little dearer, or was interrupted, stays on the CPU. */
 double policy_band_saving(double cpu_seconds, int64_t bytes) {
     return fmax(cpu_seconds - 2 * (TRIP_SECONDS + (double)bytes * TRIP_PER_BYTE), 0);
+}
+
+double policy_slow_row_seconds(const Stage *stages, int count) {
+    double seconds = 0;
+    for (const Stage *stage = stages; stage < stages + count; stage++) {
+        double samples = (double)stage->out.width * (double)stage->out.height * stage->out.channels;
+        if (stage->kind == STAGE_GAUSS) seconds += samples * (2 * stage->radius + 1) * TAP_SECONDS;
+        if (stage->kind == STAGE_MEDIAN && stage->radius >= WIDE_MEDIAN) seconds += samples * MEDIAN_SECONDS;
+    }
+    return count ? seconds / (double)stages[count - 1].out.height : 0;
 }

@@ -1,11 +1,10 @@
 /* What `--device auto` goes by: pure functions of what has been measured. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "kernels/stage.h"
 
-/* About what starting CUDA takes, during which the CPU works on. */
-#define CUDA_START_SECONDS 0.16
+/* About what starting CUDA takes. */
+#define CUDA_START_SECONDS 0.18
 
 /* The rest of a job, as far as it can be told. */
 typedef struct {
@@ -15,8 +14,18 @@ typedef struct {
     int64_t lane_largest; /* bytes of pixels in the largest of those */
 } Outlook;
 
-/* Whether starting CUDA now would end the job sooner. */
-bool policy_start_gpu(const Outlook *outlook);
+typedef enum {
+    COURSE_CPU,
+    COURSE_START,     /* start CUDA, and work on meanwhile */
+    COURSE_HAND_OVER, /* start CUDA, and take no more files meanwhile */
+} Course;
+
+/* The course that ends the job soonest. */
+Course policy_course(const Outlook *outlook);
 
 /* What sending a band to the GPU would save, if it takes the CPU so long and moves so many bytes in and out. */
 double policy_band_saving(double cpu_seconds, int64_t bytes);
+
+/* Seconds of one core for each row that these stages make, counting only those so slow that waiting to measure their
+ * first band would take too long. */
+double policy_slow_row_seconds(const Stage *stages, int count);

@@ -24,7 +24,8 @@ enum { RETRY_BANDS = 64 };
 
 /* The GPU as `auto` sees it. */
 static enum { GPU_UNWANTED, GPU_STARTING, GPU_READY, GPU_UNUSABLE } _Atomic standing;
-static atomic_bool bands_suit_gpu;
+static atomic_bool handing_over, bands_suit_gpu;
+static _Atomic double patient_until;
 static const Batch *running;
 static int gpu_number; /* a copy, as CUDA may still be starting when the batch has ended */
 
@@ -39,23 +40,30 @@ static void *start_gpu(void *unused) {
     return unused;
 }
 
-/* Starting CUDA takes twice as long on a core that is shared, so one worker stands back, unless the start is slow
- * anyway or the others have run out of files. */
-static void yield_core(const Batch *batch) {
-    double until = clock_seconds() + 1.5 * CUDA_START_SECONDS;
-    while (standing == GPU_STARTING && batch->next < plan_count(batch->plan) && clock_seconds() < until) usleep(1000);
+/* A worker stands back while CUDA starts, but not if that takes unusually long, and if `for_files` only while the queue
+ * has some. */
+static void wait_for_gpu(bool for_files) {
+    while (standing == GPU_STARTING && clock_seconds() < patient_until &&
+           (!for_files || running->next < plan_count(running->plan)))
+        usleep(500);
 }
 
-void schedule_note_band(double seconds, double pages) {
-    if (!pace_note_band(seconds, pages)) return;
+static void follow(Course course) {
+    if (course == COURSE_CPU) return;
     pthread_t thread;
+    patient_until = clock_seconds() + 1.5 * CUDA_START_SECONDS, handing_over = course == COURSE_HAND_OVER;
     standing = GPU_STARTING;
-    if (pthread_create(&thread, NULL, start_gpu, NULL)) {
+    if (pthread_create(&thread, NULL, start_gpu, NULL))
         standing = GPU_UNUSABLE;
-        return;
-    }
-    pthread_detach(thread);
-    yield_core(running);
+    else
+        pthread_detach(thread);
+}
+
+/* Starting takes twice as long on a core that is shared, so where the others work on, this worker gives up its own. */
+void schedule_note_band(double seconds, double pages) {
+    Course course = pace_note_band(seconds, pages);
+    follow(course);
+    if (course == COURSE_START) wait_for_gpu(true);
 }
 
 bool schedule_has_cuda_in_background(void) {
@@ -74,10 +82,10 @@ static void run_jobs(void *context) {
     const Request *request = batch->request;
     Error error;
     Job job;
-    /* If the lane fails under --device gpu, each file that is left tries the GPU's engine, and fails or not by itself.
-     */
+    /* If the lane fails under --device gpu, each file that is left tries the GPU's engine by itself. */
     if (request->device == DEVICE_GPU && !request->dry_run) lane_work(batch, &error);
     for (size_t index;;) {
+        if (handing_over) wait_for_gpu(true);
         if (request->device == DEVICE_AUTO && standing == GPU_READY && !lane_work(batch, &error)) give_up_gpu(&error);
         if (!batch_take(batch, &index)) return;
         if (job_begin(&job, batch, index)) job_run(&job);
@@ -137,6 +145,12 @@ static bool run_on_faster(const Work *work, bool *on_gpu, Error *error) {
     chain_rows(work->stages, work->count, work->out.rows, rows);
     int64_t bytes = row_count(rows[0]) * (int64_t)row_bytes(work->count ? &work->stages->in : &work->shape) +
                     row_count(work->out.rows) * (int64_t)row_bytes(&work->shape);
+    double row_seconds = policy_slow_row_seconds(work->stages, work->count);
+    double foreseen = row_seconds * (double)row_count(work->out.rows);
+    follow(pace_note_page(row_seconds * (double)work->shape.height));
+    if (foreseen > CUDA_START_SECONDS / 2) wait_for_gpu(false);
+    if (!rates->cpu) rates->cpu = foreseen / (double)bytes;
+
     double start = clock_seconds();
     if (gpu_is_next(rates, bytes)) {
         if (run_on(DEVICE_GPU, work, NULL, error)) {

@@ -6,20 +6,27 @@ int main(void) {
     static const struct {
         const char *job;
         Outlook outlook;
-        bool gpu;
+        Course course;
     } cases[] = {
-        {"30 photos", {0.12, 0, 1, 6 << 20}, false},
-        {"200 photos", {0.7, 0, 1, 6 << 20}, true},
-        {"20,000 tiles", {0.8, 0, 1, 200 << 10}, true},
-        {"two posters", {0.8, 0, 1, 200 << 20}, false},
-        {"JPEG files to gray", {2, 0, 0, 0}, false},
-        {"a few PNG files among many JPEG files", {1, 0, 0.1, 6 << 20}, false},
-        {"JPEG files through a wide median", {1.2, 0.8, 0, 0}, true},
-        {"one JPEG file through it", {0.1, 0.8, 0, 0}, false},
+        {"30 photos", {0.12, 0, 1, 6 << 20}, COURSE_CPU},
+        {"200 photos", {0.7, 0, 1, 6 << 20}, COURSE_HAND_OVER},
+        {"20,000 tiles", {0.8, 0, 1, 200 << 10}, COURSE_HAND_OVER},
+        {"two posters", {0.8, 0, 1, 200 << 20}, COURSE_CPU},
+        {"JPEG files to gray", {2, 0, 0, 0}, COURSE_CPU},
+        {"a few PNG files among many JPEG files", {1, 0, 0.1, 6 << 20}, COURSE_CPU},
+        {"half of them PNG files", {3, 0, 0.5, 6 << 20}, COURSE_START},
+        {"JPEG files through a wide median", {1.2, 0.8, 0, 0}, COURSE_START},
+        {"one JPEG file through it", {0.1, 0.8, 0, 0}, COURSE_CPU},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        CHECK(policy_start_gpu(&cases[i].outlook) == cases[i].gpu, "%s", cases[i].job);
+        CHECK(policy_course(&cases[i].outlook) == cases[i].course, "%s", cases[i].job);
     CHECK(policy_band_saving(50e-6, 512 << 10) == 0, "a small blur would cross the bus");
     CHECK(policy_band_saving(10e-3, 512 << 10) > 9e-3, "a wide median would not");
+
+    Shape poster = {8000, 8000, 3, 255, false};
+    Stage small = {.kind = STAGE_MEDIAN, .in = poster, .out = poster, .radius = 1}, wide = small;
+    wide.kind = STAGE_GAUSS, wide.radius = 300;
+    CHECK(policy_slow_row_seconds(&small, 1) == 0, "a small median is taken for slow");
+    CHECK(policy_slow_row_seconds(&wide, 1) * (double)poster.height > 5, "a wide Gaussian is not");
     return 0;
 }
