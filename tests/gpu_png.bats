@@ -148,6 +148,7 @@ lane_files() {
     need_emulator
     make_inputs
     export EMULATED_GPU_MEMORY=500000
+    equals "$(lane_files blur -j 1 in)" 0
     gpuimg blur --device gpu -j 1 --verify in -o out/
     equals "$(files_in out)" 'alpha-blur.png bilevel-blur.png colour-blur.png deep-blur.png gray-blur.png'
 }

@@ -51,7 +51,8 @@ static void wait_for_gpu(bool for_files) {
 static void follow(Course course) {
     if (course == COURSE_CPU) return;
     pthread_t thread;
-    patient_until = clock_seconds() + 1.5 * CUDA_START_SECONDS, handing_over = course == COURSE_HAND_OVER;
+    patient_until = clock_seconds() + 1.5 * CUDA_START_SECONDS;
+    handing_over = course == COURSE_HAND_OVER;
     standing = GPU_STARTING;
     if (pthread_create(&thread, NULL, start_gpu, NULL))
         standing = GPU_UNUSABLE;
