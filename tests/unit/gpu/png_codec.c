@@ -171,12 +171,32 @@ static void mend_checksum(Buffer *stream, size_t inflated_bytes) {
     free(rows);
 }
 
+/* Black rows whose first match reaches before the start. All else is sound if a decoder takes zeros from there. */
+static Buffer stream_from_nowhere(const PngHeader *header) {
+    size_t size = png_inflated_bytes(header);
+    uint8_t *zeros = calloc(size, 1);
+    Buffer stream = {0};
+    MUST(zeros && buffer_reserve(&stream, size + 100, &error));
+    z_stream zlib = {.next_in = zeros, .avail_in = size, .avail_out = size + 90};
+    zlib.next_out = stream.data + ZLIB_HEADER_BYTES;
+    CHECK(deflateInit2(&zlib, 6, Z_DEFLATED, -15, 8, Z_DEFAULT_STRATEGY) == Z_OK &&
+              deflateSetDictionary(&zlib, zeros, min64(size, 9)) == Z_OK && deflate(&zlib, Z_FINISH) == Z_STREAM_END,
+          "zlib failed");
+    memcpy(stream.data, &(uint16_t){ZLIB_FAST_HEADER}, ZLIB_HEADER_BYTES);
+    png_set32(zlib.next_out, adler32(1, zeros, size));
+    stream.size = ZLIB_HEADER_BYTES + zlib.total_out + ZLIB_TRAILER_BYTES;
+    deflateEnd(&zlib);
+    free(zeros);
+    return stream;
+}
+
 static void add_damaged_case(void) {
-    enum { IN_FILE, IN_FILTER, IN_HEIGHT, IN_STREAM, MENDED, KINDS = MENDED + 4 };
+    enum { IN_FILE, IN_FILTER, IN_HEIGHT, IN_DISTANCE, IN_STREAM, MENDED, KINDS = MENDED + 4 };
     int kind = pick(0, KINDS - 1);
     Shape shape = draw_shape();
     PngHeader header = png_header_for(&shape);
-    Buffer stream = random_stream(&header, false, kind == IN_FILTER);
+    Buffer stream =
+        kind == IN_DISTANCE ? stream_from_nowhere(&header) : random_stream(&header, false, kind == IN_FILTER);
     if (kind == IN_HEIGHT) header.height += pick(0, 1) ? 1 : -1;
     for (int i = kind >= IN_STREAM ? pick(1, 2) : 0; i > 0; i--) damage_bytes(&stream, &seed);
     if (kind >= MENDED) mend_checksum(&stream, png_inflated_bytes(&header));
