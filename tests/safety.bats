@@ -105,3 +105,14 @@ unprivileged() {
     [[ $output == *"in/shut: cannot read the directory: Permission denied"* ]]
     equals "$(files_in in)" "open/a-blur.png open/a.png sealed/a.png shut/a.png"
 }
+
+@test "no byte of an output depends on what memory held before" {
+    for format in png jpg tif pam bmp tga; do
+        for op in blur threshold; do
+            for filling in 1 254; do
+                GLIBC_TUNABLES=glibc.malloc.perturb=$filling gpuimg $op --format $format "$SAMPLES" -o "$filling/"
+            done
+        done
+    done
+    diff -r 1 254
+}

@@ -19,7 +19,7 @@ $(UNIT_TESTS): %: %.c.o $(BUILD)/tests/support.a $(BUILD)/libgpuimg.a
 	$(LINK) -lpng -lz
 
 # gpuimg with faults on demand.
-WRAPPED := open64 pread64 pwrite64 link linkat rename renameat2 unlink malloc calloc realloc
+WRAPPED := main open64 pread64 pwrite64 link linkat rename renameat2 unlink malloc calloc realloc
 $(BUILD)/tests/gpuimg-faulty: $(BUILD)/src/cli/main.c.o $(BUILD)/tests/faults/wrap.c.o $(BUILD)/libgpuimg.a
 	$(LINK) $(WRAPPED:%=-Wl,--wrap=%)
 

@@ -37,9 +37,17 @@ static void moment(void) {
     usleep(20000); /* a slow call, so that the signal is handled here and not after the run */
 }
 
+/* The CUDA runtime allocates before main, and does not check. */
+static bool in_main;
+
+WRAP(int, main, int argc, char **argv) {
+    in_main = true;
+    return __real_main(argc, argv);
+}
+
 static bool allocation_fails(void) {
     static _Atomic int64_t calls;
-    if (++calls != setting("FAULT_ALLOCATION", 0)) return false;
+    if (!in_main || ++calls != setting("FAULT_ALLOCATION", 0)) return false;
     fputs("allocation failed\n", stderr);
     errno = ENOMEM;
     return true;

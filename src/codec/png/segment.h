@@ -31,6 +31,7 @@ static inline uint8_t *png_filter_row(const Segment *segment, int64_t y, PngFilt
 
 static inline void png_filter_rows(const Segment *segment, PngFilter filter) {
     for (int64_t y = 0; y < segment->count; y++) png_filter_row(segment, y, filter);
+    memset(segment->filtered + png_filtered_bytes(segment), 0, ENCODE_BLOCK); /* vector loops look there */
 }
 
 /* Of two codings, from `start` and from `middle` to the end, leaves the shorter. Returns whether that is the second. */

@@ -32,7 +32,7 @@ static bool deflate_again(const uint8_t *bytes, size_t size, Buffer *out, Error 
 }
 
 static void deflate_fast(uint8_t *bytes, size_t size, uint8_t *work, Buffer *out) {
-    struct isal_zstream stream;
+    struct isal_zstream stream = {0};
     isal_deflate_stateless_init(&stream);
     stream.level = 1;
     stream.level_buf = work;
