@@ -115,7 +115,7 @@ static bool create(Draft *draft, const char *directory) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, look_for_proc);
     if (has_proc) draft->fd = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    return draft->fd >= 0 || give_hidden_name(draft);
+    return draft->fd >= 0 || ((!has_proc || errno != ENOENT) && give_hidden_name(draft));
 }
 
 static bool make_directory(char *path) {
