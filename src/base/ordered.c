@@ -12,7 +12,9 @@ typedef struct {
     void *context;
     pthread_t owner;
     void *owner_slot;
+    int64_t items;
     atomic_bool ended;
+    atomic_int queuing; /* threads that are taking, or waiting to */
 
     pthread_mutex_t taking;
     int64_t taken;
@@ -28,6 +30,7 @@ typedef struct {
 static bool pass_item(Run *run, void *slot) {
     Error error;
     bool found = true, ok = true;
+    run->queuing++;
     pthread_mutex_lock(&run->taking);
     int64_t index = run->taken;
     if (run->ended)
@@ -37,7 +40,10 @@ static bool pass_item(Run *run, void *slot) {
     if (!ok || !found) run->ended = true;
     if (!ok || found) run->taken++;
     pthread_mutex_unlock(&run->taking);
+    bool unattended = --run->queuing == 0;
     if (ok && !found) return false;
+    /* Threads join only as fast as items can be taken. More would just queue, each with cold buffers of its own. */
+    if (unattended && index + 2 < run->items && pool_size() > 1) pool_invite(2);
 
     ok = ok && run->steps->work(run->context, slot, &error);
 
@@ -67,9 +73,10 @@ static void pass_items(void *context) {
     free(slot);
 }
 
-bool ordered_run(const Ordered *steps, void *context, int64_t helpers, Error *error) {
+bool ordered_run(const Ordered *steps, void *context, int64_t items, Error *error) {
     Run run = {.steps = steps,
                .context = context,
+               .items = items,
                .owner = pthread_self(),
                .owner_slot = allocate_zeroed(1, steps->slot_size, error),
                .taking = PTHREAD_MUTEX_INITIALIZER,
@@ -77,6 +84,6 @@ bool ordered_run(const Ordered *steps, void *context, int64_t helpers, Error *er
                .turned = PTHREAD_COND_INITIALIZER,
                .error = error};
     if (!run.owner_slot) return false;
-    pool_share(pass_items, &run, helpers);
+    pool_share(pass_items, &run, items > 1);
     return !run.failed;
 }

@@ -20,5 +20,5 @@ typedef struct {
     void (*release)(void *context, void *slot);
 } Ordered;
 
-/* Stops at the first item that fails, after putting those before it. */
-bool ordered_run(const Ordered *steps, void *context, int64_t helpers, Error *error);
+/* Stops at the first item that fails, after putting those before it. `items` is how many there can be at most. */
+bool ordered_run(const Ordered *steps, void *context, int64_t items, Error *error);

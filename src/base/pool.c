@@ -9,6 +9,7 @@ typedef struct Share {
     void (*loop)(void *context);
     void *context;
     int64_t places;       /* for helpers that have yet to join */
+    bool drained;         /* a thread has found no more work */
     int inside;           /* helpers in the loop */
     struct Share *parent; /* the loop that the sharer itself is in */
     struct Share *next;
@@ -73,7 +74,7 @@ static void help_or_wait(const Share *within) {
     pthread_mutex_unlock(&pool.lock);
     enter(share);
     pthread_mutex_lock(&pool.lock);
-    share->places = 0, pool.idle += !within;
+    share->places = 0, share->drained = true, pool.idle += !within;
     if (--share->inside == 0) pthread_cond_broadcast(&pool.changed);
 }
 
@@ -88,7 +89,7 @@ void pool_share(void (*loop)(void *context), void *context, int64_t helpers) {
         loop(context);
         return;
     }
-    Share share = {loop, context, helpers, 0, current, NULL};
+    Share share = {.loop = loop, .context = context, .places = helpers, .parent = current};
     pthread_mutex_lock(&pool.lock);
     share.next = pool.shares;
     pool.shares = &share;
@@ -99,11 +100,21 @@ void pool_share(void (*loop)(void *context), void *context, int64_t helpers) {
     enter(&share);
 
     pthread_mutex_lock(&pool.lock);
-    share.places = 0;
+    share.places = 0, share.drained = true;
     while (share.inside) help_or_wait(&share);
     Share **link = &pool.shares;
     while (*link != &share) link = &(*link)->next;
     *link = share.next;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void pool_invite(int helpers) {
+    pthread_mutex_lock(&pool.lock);
+    if (!current->drained && current->places < helpers) {
+        current->places = helpers;
+        pthread_cond_broadcast(&pool.changed);
+        recruit(current);
+    }
     pthread_mutex_unlock(&pool.lock);
 }
 

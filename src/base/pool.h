@@ -12,5 +12,8 @@ int pool_size(void);
  * its pieces of work from `context` and return when there are none left. */
 void pool_share(void (*loop)(void *context), void *context, int64_t helpers);
 
+/* From within a shared loop: asks for this many more helpers, unless a thread has left the loop already. */
+void pool_invite(int helpers);
+
 /* Calls step(context, i) for every i from 0 to count - 1, through pool_share. */
 void pool_for(int64_t count, void (*step)(void *context, int64_t index), void *context);

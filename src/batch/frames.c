@@ -84,7 +84,7 @@ static void release_frame(void *context, void *slot) {
 bool frames_run(Job *job, Document *document, Writer *writer, bool *more, Error *error) {
     static const Ordered steps = {sizeof(Frame), NULL, take_frame, work_frame, put_frame, release_frame};
     Stream stream = {job, document, writer, true};
-    bool ok = ordered_run(&steps, &stream, pool_size() - 1, error);
+    bool ok = ordered_run(&steps, &stream, INT64_MAX, error);
     *more = stream.more;
     return ok;
 }

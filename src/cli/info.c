@@ -202,8 +202,7 @@ int run_info(const Command *command) {
     int status = make_plan(&plan, request);
     if (!status) {
         quiet_batch(&survey.batch, request, &plan);
-        bool ran =
-            schedule_start(request, &error) && ordered_run(&steps, &survey, (int64_t)survey.batch.total - 1, &error);
+        bool ran = schedule_start(request, &error) && ordered_run(&steps, &survey, (int64_t)survey.batch.total, &error);
         if (!ran) complain(NULL, error.text);
         status = ran && !survey.batch.failed ? EXIT_SUCCESS : EXIT_FAILURE;
     }
