@@ -5,7 +5,8 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 # TESTS=tests/ops.bats runs one file.
 TESTS ?= tests
-BATS = GPUIMG_GPU=$(GPU) GPUIMG_SANITIZE=$(SANITIZE) GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
+# ThreadSanitizer would sleep a second at every exit.
+BATS = TSAN_OPTIONS=atexit_sleep_ms=0 GPUIMG_GPU=$(GPU) GPUIMG_SANITIZE=$(SANITIZE) GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
 
 .PHONY: test-programs test test-gpu
 
