@@ -67,5 +67,5 @@ fails_with() {
         ((status)) || break
         [[ $status == 3 && $output == *"unspecified launch failure" ]]
     done
-    ((call > 40 && call < 200))
+    ((call > 20 && call < 200))
 }

@@ -15,7 +15,3 @@ const GpuInfo *gpu_start(int device, Error *error);
 
 /* After gpu_start: an engine with its own stream, which uploads a band, runs the chain and downloads the result. */
 Engine *gpu_engine_open(Error *error);
-
-/* After gpu_start: uploads work->in once and gives the median seconds of the chain's kernels alone, by cudaEvent,
- * over `runs` runs after a warm-up. */
-bool gpu_time_kernels(const Work *work, int runs, double *seconds, Error *error);

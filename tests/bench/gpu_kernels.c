@@ -90,8 +90,8 @@ static double median_time(bool (*queue)(const void *what), const void *what) {
     return times[count / 2] * 1e3;
 }
 
-static bool queue_ours(const void *schedule) {
-    MUST(schedule_launch(schedule, stream, &error));
+static bool queue_ours(const void *list) {
+    MUST(chains_launch(list, stream, &error));
     return true;
 }
 
@@ -169,13 +169,13 @@ static Times time_row(const Row *row, Variant variant) {
         MUST(work.counts = arena_take(&arena, histogram_length(&work.shape) * sizeof(uint64_t), &error));
     else
         MUST(arena_band(&arena, &work.shape, work.out.rows, &work.out, &error));
-    Schedule *schedule = chains_schedule(&work, 1, &arena, stream, &error);
-    MUST(schedule);
+    LaunchList *list = chains_prepare(&work, 1, &arena, stream, &error);
+    MUST(list);
     size_t copied = (image_bytes(&chain.in) + (work.out.data ? image_bytes(&work.shape) : 0)) / 2;
-    Times times = {.ours = median_time(queue_ours, schedule)};
+    Times times = {.ours = median_time(queue_ours, list)};
     times.floor = median_time(queue_copy, &copied);
     if (npp_run && variant == PLAIN && row->target && chain.count == 1) times.npp = fastest_npp(&work);
-    free(schedule);
+    free(list);
     test_chain_free(&chain);
     return times;
 }

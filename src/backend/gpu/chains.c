@@ -17,7 +17,7 @@ typedef struct {
     int count, blocks_x, blocks_y;
 } Launch;
 
-struct Schedule {
+struct LaunchList {
     size_t count;
     Launch launches[];
 };
@@ -89,46 +89,46 @@ static Launch gather(const Step *steps, size_t count, const Pass *table) {
     return launch;
 }
 
-static void arrange(Step *steps, size_t count, Pass *host_table, const Pass *device_table, Schedule *schedule) {
+static void arrange(Step *steps, size_t count, Pass *host_table, const Pass *device_table, LaunchList *list) {
     qsort(steps, count, sizeof *steps, compare_steps);
     for (size_t i = 0; i < count; i++) host_table[i] = steps[i].planned.pass;
-    for (size_t i = 0; i < count; i += schedule->launches[schedule->count++].count)
-        schedule->launches[schedule->count] = gather(steps + i, count - i, device_table + i);
+    for (size_t i = 0; i < count; i += list->launches[list->count++].count)
+        list->launches[list->count] = gather(steps + i, count - i, device_table + i);
 }
 
 /* The passes and then the taps go up in one copy. It is from pageable memory, so it has read them when it returns. */
 static bool fill_schedule(const Work *works, size_t count, const Needs *total, Arena *arena, cudaStream_t stream,
-                          Schedule *schedule, Error *error) {
+                          LaunchList *list, Error *error) {
     size_t bytes = table_bytes(total), taps = bytes - total->taps;
     uint8_t *device = arena_take(arena, bytes, error), *host = device ? allocate(bytes, error) : NULL;
     Step *steps = host ? allocate(total->passes * sizeof *steps, error) : NULL;
     bool ok =
         steps && lower_all(works, count, arena,
                            (Places){.host_taps = host + taps, .device_taps = device + taps, .steps = steps}, error);
-    if (ok) arrange(steps, total->passes, (Pass *)host, (const Pass *)device, schedule);
+    if (ok) arrange(steps, total->passes, (Pass *)host, (const Pass *)device, list);
     ok = ok && cuda_ok(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream), error);
     free(steps);
     free(host);
     return ok;
 }
 
-Schedule *chains_schedule(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error) {
+LaunchList *chains_prepare(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error) {
     Needs total = {0};
     for (size_t i = 0; i < count; i++) {
         Needs needs = chain_needs(&works[i]);
         total.passes += needs.passes;
         total.taps += needs.taps;
     }
-    Schedule *schedule = allocate(sizeof *schedule + total.passes * sizeof(Launch), error);
-    if (!schedule) return NULL;
-    schedule->count = 0;
-    if (!total.passes || fill_schedule(works, count, &total, arena, stream, schedule, error)) return schedule;
-    free(schedule);
+    LaunchList *list = allocate(sizeof *list + total.passes * sizeof(Launch), error);
+    if (!list) return NULL;
+    list->count = 0;
+    if (!total.passes || fill_schedule(works, count, &total, arena, stream, list, error)) return list;
+    free(list);
     return NULL;
 }
 
-bool schedule_launch(const Schedule *schedule, cudaStream_t stream, Error *error) {
-    for (const Launch *launch = schedule->launches; launch < schedule->launches + schedule->count; launch++)
+bool chains_launch(const LaunchList *list, cudaStream_t stream, Error *error) {
+    for (const Launch *launch = list->launches; launch < list->launches + list->count; launch++)
         if (!cuda_ok(launch_passes(&launch->kernel, launch->table, launch->count, launch->blocks_x, launch->blocks_y,
                                    stream),
                      error))
@@ -137,8 +137,8 @@ bool schedule_launch(const Schedule *schedule, cudaStream_t stream, Error *error
 }
 
 bool chains_run(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error) {
-    Schedule *schedule = chains_schedule(works, count, arena, stream, error);
-    bool ok = schedule && schedule_launch(schedule, stream, error);
-    free(schedule);
+    LaunchList *list = chains_prepare(works, count, arena, stream, error);
+    bool ok = list && chains_launch(list, stream, error);
+    free(list);
     return ok;
 }

@@ -14,9 +14,9 @@ size_t chains_cost(const Work *work);
 /* Queues the works on the stream. What they take from the arena is in use until the stream has run them. */
 bool chains_run(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error);
 
-/* The same in two steps, for running it more than once. The taps must outlive the schedule. */
-typedef struct Schedule Schedule;
+/* The same in two steps, for running it more than once. The taps must outlive the list. */
+typedef struct LaunchList LaunchList;
 
 /* Plans the launches and uploads their tables. Release with free(). */
-Schedule *chains_schedule(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error);
-bool schedule_launch(const Schedule *schedule, cudaStream_t stream, Error *error);
+LaunchList *chains_prepare(const Work *works, size_t count, Arena *arena, cudaStream_t stream, Error *error);
+bool chains_launch(const LaunchList *list, cudaStream_t stream, Error *error);

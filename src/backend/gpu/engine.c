@@ -102,36 +102,3 @@ Engine *gpu_engine_open(Error *error) {
     close_engine(&gpu->engine);
     return NULL;
 }
-
-static int compare_seconds(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* Each timed run is queued behind one that is not. That warms up, and keeps the GPU from waiting for the host. */
-static bool time_runs(GpuEngine *gpu, const Work *work, int runs, double *seconds, Error *error) {
-    cudaStream_t stream = gpu->ferry.stream;
-    Work device;
-    Schedule *schedule =
-        upload(gpu, work, &device, error) ? chains_schedule(&device, 1, &gpu->arena, stream, error) : NULL;
-    bool ok = schedule;
-    for (int i = 0; ok && i < runs; i++)
-        ok = schedule_launch(schedule, stream, error) && mark(gpu, UPLOADED, error) &&
-             schedule_launch(schedule, stream, error) && mark(gpu, COMPUTED, error) &&
-             add_time(gpu, COMPUTED, &seconds[i], error);
-    free(schedule);
-    return ok;
-}
-
-bool gpu_time_kernels(const Work *work, int runs, double *seconds, Error *error) {
-    double *each = allocate_zeroed(runs, sizeof *each, error);
-    Engine *engine = each ? gpu_engine_open(error) : NULL;
-    if (engine) engine->times = &(EngineTimes){0};
-    bool ok = engine && time_runs((GpuEngine *)engine, work, runs, each, error);
-    if (ok) {
-        qsort(each, runs, sizeof *each, compare_seconds);
-        *seconds = each[runs / 2];
-    }
-    if (engine) close_engine(engine);
-    free(each);
-    return ok;
-}

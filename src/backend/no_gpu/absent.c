@@ -15,8 +15,3 @@ Engine *gpu_engine_open(Error *error) {
     absent(error);
     return NULL;
 }
-
-bool gpu_time_kernels(const Work *work, int runs, double *seconds, Error *error) {
-    (void)work, (void)runs, (void)seconds;
-    return absent(error);
-}

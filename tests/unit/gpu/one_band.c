@@ -13,11 +13,10 @@ int main(int argc, char **argv) {
     memset(in, GRAY, sizeof in);
     Work work = {chain.stages, chain.count, chain.in, {in, SIDE, {0, SIDE}}, {out, SIDE, {0, SIDE}}, counts, false};
     EngineTimes times = {0};
-    double seconds;
     Error error;
     Engine *engine = gpu_start(argc > 1 ? atoi(argv[1]) : 0, &error) ? gpu_engine_open(&error) : NULL;
     if (engine) engine->times = &times;
-    bool ok = engine && engine->run(engine, &work, &error) && gpu_time_kernels(&work, 1, &seconds, &error);
+    bool ok = engine && engine->run(engine, &work, &error);
     if (engine) engine->close(engine);
     if (!ok) {
         puts(error.text);
