@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 build=${GPUIMG_BUILD:-$root/build}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-example=$(grep -m 1 '^gpuimg ' "$root/README.md")
+example=$(grep -m 1 '^gpuimg .* samples/' "$root/README.md")
 
 # try PREFIX
 try() {

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 static const FormatInfo FORMATS[FORMAT_COUNT] = {
-    [FORMAT_NONE] = {"unknown", ""},
+    [FORMAT_NONE] = {"unknown", .extensions = ""},
     [FORMAT_PNG] = {"PNG", "png", .alpha = true, .deep = true, .one_bit = true},
-    [FORMAT_JPEG] = {"JPEG", "jpg jpeg jpe jfif"},
+    [FORMAT_JPEG] = {"JPEG", .extensions = "jpg jpeg jpe jfif"},
     [FORMAT_TIFF] = {"TIFF", "tif tiff btf", .alpha = true, .deep = true, .one_bit = true, .pages = true},
     [FORMAT_PBM] = {"PBM", "pbm", .deep = true, .one_bit = true, .any_maxval = true, .pages = true},
     [FORMAT_PGM] = {"PGM", "pgm", .deep = true, .any_maxval = true, .pages = true},
