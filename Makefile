@@ -87,4 +87,4 @@ clean:
 	rm -rf $(BUILD)
 
 include samples/samples.mk tests/tests.mk $(wildcard tests/fuzz/fuzz.mk tests/bench/*.mk) packaging/packaging.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
