@@ -37,6 +37,10 @@ tag() {
     unit png_read damage
 }
 
+@test "several threads inflate a stream, sound or damaged, as one does" {
+    unit png_ahead
+}
+
 @test "libpng reads back exactly what we write" {
     unit png_write forms
 }

@@ -32,6 +32,14 @@ int pool_size(void) {
     return pool.size;
 }
 
+int pool_spare(void) {
+    pthread_mutex_lock(&pool.lock);
+    int64_t spare = pool.idle + pool.size - pool.started;
+    for (const Share *share = pool.shares; share; share = share->next) spare -= share->places;
+    pthread_mutex_unlock(&pool.lock);
+    return (int)max64(spare, 0);
+}
+
 static bool descends_from(const Share *share, const Share *ancestor) {
     while (share && share != ancestor) share = share->parent;
     return share == ancestor;

@@ -12,6 +12,9 @@ int pool_size(void);
  * its pieces of work from `context` and return when there are none left. */
 void pool_share(void (*loop)(void *context), void *context, int64_t helpers);
 
+/* How many threads have nothing to do, and no loop that is waiting for them. */
+int pool_spare(void);
+
 /* From within a shared loop: asks for this many more helpers, unless a thread has left the loop already. */
 void pool_invite(int helpers);
 

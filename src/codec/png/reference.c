@@ -9,7 +9,7 @@
 static bool check_stream(Input *input, const PngFile *file, Error *error) {
     PngStream *stream = png_stream_open(input, file, error);
     bool sound = stream && png_stream_finish(stream, error);
-    free(stream);
+    png_stream_close(stream);
     return sound;
 }
 

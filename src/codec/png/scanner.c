@@ -12,6 +12,7 @@ bool png_scanner_open(Scanner *scanner, Input *input, const PngFile *file, Error
     png_expander_init(&scanner->expander, file);
     scanner->unfilter = png_unfilters[isa_chosen()];
     scanner->stream = png_stream_open(input, file, error);
+    if (scanner->stream) png_stream_use_threads(scanner->stream, file);
     return scanner->stream != NULL;
 }
 
@@ -62,6 +63,6 @@ bool png_scanner_row(Scanner *scanner, uint8_t *pixels, Error *error) {
 }
 
 void png_scanner_close(Scanner *scanner) {
-    free(scanner->stream);
+    png_stream_close(scanner->stream);
     buffer_free(&scanner->memory);
 }

@@ -4,7 +4,9 @@
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "codec/png/ahead.h"
 #include "kernels/png/zlib_frame.h"
 
 enum { FETCH_BYTES = 256 << 10 };
@@ -16,6 +18,9 @@ struct PngStream {
     int64_t fetched;           /* the input is likely to have all before this offset at hand */
     uint32_t crc;              /* of the present chunk so far */
     uint32_t adler;            /* ours, as libdeflate sums several times as fast as ISA-L */
+    Ahead *ahead;              /* while several threads inflate */
+    Buffer packed;             /* what was read for them and is still to be inflated, from `unpacked` on */
+    size_t unpacked;
     struct inflate_state inflate;
 };
 
@@ -25,8 +30,8 @@ static void enter_chunk(PngStream *stream, const PngSpan *span) {
     stream->crc = crc32_gzip_refl(0, (const uint8_t *)"IDAT", 4);
 }
 
-/* Shows some of the stream's next bytes, or none at its end. Checks each chunk that it leaves. */
-static bool peek(PngStream *stream, Bytes *bytes, Error *error) {
+/* Shows some of the chunks' next bytes, or none at their end. Checks each chunk that it leaves. */
+static bool peek_chunks(PngStream *stream, Bytes *bytes, Error *error) {
     for (; stream->span < stream->end; enter_chunk(stream, stream->span + 1)) {
         int64_t left = stream->span->offset + stream->span->size - stream->offset;
         bool fetch = stream->offset + PNG_CHUNK_AFTER > stream->fetched;
@@ -41,9 +46,23 @@ static bool peek(PngStream *stream, Bytes *bytes, Error *error) {
     return true;
 }
 
-static void advance(PngStream *stream, const uint8_t *bytes, size_t count) {
+static void advance_chunks(PngStream *stream, const uint8_t *bytes, size_t count) {
     stream->crc = crc32_gzip_refl(stream->crc, bytes, count);
     stream->offset += (int64_t)count;
+}
+
+/* The same for the stream, whose next bytes may have been read ahead. */
+static bool peek(PngStream *stream, Bytes *bytes, Error *error) {
+    if (stream->unpacked == stream->packed.size) return peek_chunks(stream, bytes, error);
+    *bytes = (Bytes){stream->packed.data + stream->unpacked, stream->packed.size - stream->unpacked};
+    return true;
+}
+
+static void advance(PngStream *stream, const uint8_t *bytes, size_t count) {
+    if (stream->unpacked == stream->packed.size)
+        advance_chunks(stream, bytes, count);
+    else
+        stream->unpacked += count;
 }
 
 static bool ends_early(Error *error) {
@@ -77,6 +96,9 @@ PngStream *png_stream_open(Input *input, const PngFile *file, Error *error) {
     stream->end = spans + count;
     stream->fetched = 0;
     stream->adler = 1;
+    stream->ahead = NULL;
+    stream->packed = (Buffer){0};
+    stream->unpacked = 0;
     enter_chunk(stream, spans);
     isal_inflate_init(&stream->inflate);
     if (check_zlib_header(stream, error)) return stream;
@@ -84,11 +106,44 @@ PngStream *png_stream_open(Input *input, const PngFile *file, Error *error) {
     return NULL;
 }
 
+void png_stream_use_threads(PngStream *stream, const PngFile *file) {
+    stream->ahead = ahead_open(file->data_bytes, (int64_t)(png_row_bytes(&file->header) + 1) * file->header.height);
+}
+
+void png_stream_close(PngStream *stream) {
+    if (!stream) return;
+    ahead_close(stream->ahead);
+    buffer_free(&stream->packed);
+    free(stream);
+}
+
+/* Has the threads inflate some more, or else ends their part. */
+static bool run_ahead(PngStream *stream, Error *error) {
+    Buffer *packed = &stream->packed;
+    size_t wanted = ahead_appetite(stream->ahead);
+    for (Bytes bytes = {NULL, 1}; bytes.size && packed->size < wanted; advance_chunks(stream, bytes.data, bytes.size))
+        if (!peek_chunks(stream, &bytes, error) || !buffer_reserve(packed, wanted - packed->size, error) ||
+            !buffer_append(packed, bytes.data, bytes.size, error))
+            return false;
+    if (wanted && ahead_round(stream->ahead, packed)) return true;
+    stream->unpacked = ahead_hand_over(stream->ahead, packed, &stream->inflate);
+    ahead_close(stream->ahead);
+    stream->ahead = NULL;
+    return true;
+}
+
 /* Inflates until the room is full or the stream has ended. */
 static bool fill(PngStream *stream, uint8_t *to, size_t room, Error *error) {
+    size_t filled = 0;
+    while (stream->ahead && filled < room) {
+        Bytes ready = ahead_take(stream->ahead, room - filled);
+        if (ready.size) memcpy(to + filled, ready.data, ready.size);
+        if (!ready.size && !run_ahead(stream, error)) return false;
+        filled += ready.size;
+    }
     struct inflate_state *inflate = &stream->inflate;
-    inflate->next_out = to;
-    inflate->avail_out = (uint32_t)room;
+    inflate->next_out = to + filled;
+    inflate->avail_out = (uint32_t)(room - filled);
     while (inflate->avail_out && inflate->block_state != ISAL_BLOCK_FINISH) {
         Bytes bytes;
         if (!peek(stream, &bytes, error)) return false;

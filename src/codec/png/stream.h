@@ -5,8 +5,14 @@
 
 typedef struct PngStream PngStream;
 
-/* `input` and `file` outlive the stream. Release it with free(). */
+/* `input` and `file` outlive the stream. */
 PngStream *png_stream_open(Input *input, const PngFile *file, Error *error);
+
+/* Before anything is read: lets spare threads help to inflate. */
+void png_stream_use_threads(PngStream *stream, const PngFile *file);
+
+/* Takes NULL too. */
+void png_stream_close(PngStream *stream);
 
 /* Gives exactly `size` bytes, which is under 4 GiB. */
 bool png_stream_read(PngStream *stream, uint8_t *to, size_t size, Error *error);

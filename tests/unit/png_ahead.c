@@ -1,0 +1,114 @@
+/* Large PNG files of every make of deflate stream decode on many threads as they do on one, and as they were written.
+ */
+#include <inttypes.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/pool.h"
+#include "codec/png/ahead.h"
+#include "codec/png/emit.h"
+#include "tests/support/png_oracle.h"
+#include "tests/unit/check.h"
+
+enum { THREADS = 8, WIDTH = 1999, HEIGHT = 1200, STRIDE = WIDTH + 1 };
+
+/* Unfiltered rows. Noise keeps the stream large, and copies from afar keep matches reaching across the cuts. */
+static void paint(uint8_t *rows, uint64_t *random) {
+    int64_t flat = random_between(random, 0, 3) ? 0 : random_between(random, 1, HEIGHT - 1);
+    for (int64_t at = 0, size = (int64_t)STRIDE * HEIGHT; at < size;) {
+        int64_t back = random_between(random, 1, 32768), length = min64(random_between(random, 1, 12), size - at);
+        bool copy = back <= at && random_between(random, 0, 2);
+        for (; length--; at++) rows[at] = copy ? rows[at - back] : (uint8_t)(random_next(random) % 23);
+    }
+    memset(rows + flat / 2 * STRIDE, 0, (size_t)(flat / 2 * STRIDE));
+    for (int64_t y = 0; y < HEIGHT; y++) rows[y * STRIDE] = 0;
+}
+
+/* With `varied`, it changes level and strategy and flushes as it goes, which gives stored, fixed and empty blocks. */
+static Buffer deflated(uint8_t *rows, bool varied, uint64_t *random) {
+    Buffer packed = {0};
+    Error error;
+    z_stream zlib = {.next_in = rows};
+    CHECK(buffer_reserve(&packed, (size_t)2 * STRIDE * HEIGHT, &error) && deflateInit(&zlib, 4) == Z_OK, "no memory");
+    zlib.next_out = packed.data, zlib.avail_out = (uInt)packed.capacity;
+    for (int64_t left = (int64_t)STRIDE * HEIGHT; left;) {
+        if (varied) deflateParams(&zlib, (int)random_between(random, 0, 5), (int)random_between(random, 0, Z_FIXED));
+        zlib.avail_in = (uInt)min64(random_between(random, 1, 200000), left);
+        left -= zlib.avail_in;
+        CHECK(deflate(&zlib, !left    ? Z_FINISH
+                             : varied ? (int)random_between(random, 0, Z_FULL_FLUSH)
+                                      : Z_NO_FLUSH) >= 0,
+              "zlib");
+    }
+    packed.size = zlib.total_out;
+    deflateEnd(&zlib);
+    return packed;
+}
+
+/* The chunks' CRCs are right whatever the stream holds. */
+static Buffer wrapped(const Buffer *packed, uint64_t *random) {
+    static const Metadata none;
+    Buffer file = {0};
+    Error error;
+    bool ok = png_emit_head(&file, &(Page){{WIDTH, HEIGHT, 1, 255, false}, &none, HEIGHT}, &error);
+    for (size_t at = 0, size; ok && at < packed->size; at += size) {
+        size_t start = file.size;
+        size = (size_t)min64(random_between(random, 0, 100000), (int64_t)(packed->size - at));
+        ok = png_begin_chunk(&file, "IDAT", &error) && buffer_append(&file, packed->data + at, size, &error) &&
+             png_end_chunk(&file, start, &error);
+    }
+    CHECK(ok && png_emit_tail(&file, &error), "%s", error.text);
+    return file;
+}
+
+static bool decodes_to(const Buffer *packed, const uint8_t *rows, uint64_t seed) {
+    uint64_t random = seed;
+    Buffer file = wrapped(packed, &random);
+    Picture picture;
+    Error error;
+    bool ok = picture_decode((Bytes){file.data, file.size}, &(ReadOptions){.max_pixels = UINT32_MAX}, &random, &picture,
+                             &error);
+    for (int64_t y = 0; ok && y < HEIGHT; y++)
+        CHECK(!memcmp(picture.pixels + y * WIDTH, rows + y * STRIDE + 1, WIDTH), "seed %" PRIu64 ": row %" PRId64, seed,
+              y);
+    if (ok) free(picture.pixels);
+    buffer_free(&file);
+    return ok;
+}
+
+/* Falling back to one thread would pass the other checks too. */
+static void check_threads_do_the_work(const Buffer *packed, const uint8_t *rows, uint64_t seed) {
+    Buffer rest = {0};
+    Error error;
+    Ahead *ahead = ahead_open((int64_t)packed->size, (int64_t)STRIDE * HEIGHT);
+    CHECK(ahead && buffer_append(&rest, packed->data + 2, packed->size - 2, &error), "seed %" PRIu64, seed);
+    CHECK(ahead_appetite(ahead) && ahead_round(ahead, &rest), "seed %" PRIu64, seed);
+    size_t done = 0;
+    for (Bytes bytes; (bytes = ahead_take(ahead, 50000)).size; done += bytes.size)
+        CHECK(!memcmp(bytes.data, rows + done, bytes.size), "seed %" PRIu64 ": after %zu bytes", seed, done);
+    CHECK(done > (size_t)STRIDE * HEIGHT / 2, "seed %" PRIu64 ": only %zu bytes", seed, done);
+    ahead_close(ahead);
+    buffer_free(&rest);
+}
+
+int main(void) {
+    static uint8_t rows[STRIDE * HEIGHT];
+    pool_set_size(THREADS);
+    for (int64_t i = 0; i < setting("CASES", 8); i++) {
+        uint64_t seed = (uint64_t)(setting("SEED", 1) + i), random = seed;
+        paint(rows, &random);
+        Buffer packed = deflated(rows, seed % 2, &random);
+        if (seed % 2 == 0 && packed.size > 600 << 10) check_threads_do_the_work(&packed, rows, seed);
+        CHECK(decodes_to(&packed, rows, seed), "seed %" PRIu64 " was refused", seed);
+        for (int flips = 0; flips < 6; flips++) { /* a flip in padding is harmless; any other must be refused */
+            int64_t bit = random_between(&random, 0, 8 * (int64_t)packed.size - 1);
+            packed.data[bit / 8] ^= 1 << bit % 8;
+            decodes_to(&packed, rows, seed);
+            packed.data[bit / 8] ^= 1 << bit % 8;
+        }
+        packed.size = (size_t)random_between(&random, 1, (int64_t)packed.size - 1);
+        CHECK(!decodes_to(&packed, rows, seed), "seed %" PRIu64 ": a cut stream was accepted", seed);
+        buffer_free(&packed);
+    }
+    return 0;
+}
