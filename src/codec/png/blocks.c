@@ -27,7 +27,7 @@ static bool precode_is_complete(const uint8_t *stream, size_t at, const uint8_t 
 
 static bool header_is_sound(const uint8_t *stream, size_t at) {
     Bits bits = {(const uint32_t *)stream + at / 32, (uint32_t)(at % 32)};
-    BlockHeader header;
+    BlockHeader header = {0};
     if (!header_read(&bits, &header)) return false;
     uint32_t filled = 0;
     for (int i = 0; i < LITLEN_SYMBOLS; i++)
