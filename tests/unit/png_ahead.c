@@ -64,14 +64,14 @@ static Buffer wrapped(const Buffer *packed, uint64_t *random) {
 static bool decodes_to(const Buffer *packed, const uint8_t *rows, uint64_t seed) {
     uint64_t random = seed;
     Buffer file = wrapped(packed, &random);
-    Picture picture;
+    Picture picture = {0};
     Error error;
     bool ok = picture_decode((Bytes){file.data, file.size}, &(ReadOptions){.max_pixels = UINT32_MAX}, &random, &picture,
                              &error);
     for (int64_t y = 0; ok && y < HEIGHT; y++)
         CHECK(!memcmp(picture.pixels + y * WIDTH, rows + y * STRIDE + 1, WIDTH), "seed %" PRIu64 ": row %" PRId64, seed,
               y);
-    if (ok) free(picture.pixels);
+    free(picture.pixels);
     buffer_free(&file);
     return ok;
 }
