@@ -89,7 +89,7 @@ op_names() {
     cp "$SAMPLES/photo.png" a.png
     gpuimg -j1 blur a.png -fk5
     gpuimg blur --size=5 -- -k.png
-    cmp a-blur.png ./-k-blur.png
+    same_picture a-blur.png ./-k-blur.png
 }
 
 @test "--json gives a line for each input" {

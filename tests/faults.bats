@@ -36,9 +36,9 @@ no_litter() {
 
 recovers() {
     diff -r in "$BATS_FILE_TMPDIR/in"
-    for file in out/*; do [[ ! -e $file ]] || cmp "$file" "$CLEAN/${file#out/}"; done
+    for file in out/*; do [[ ! -e $file ]] || same_picture "$file" "$CLEAN/${file#out/}"; done
     faulty --skip-existing in -o out/
-    diff -r out "$CLEAN"
+    same_pictures out "$CLEAN"
     rm -r out
 }
 
@@ -68,7 +68,7 @@ recovers() {
             faulty --in-place photo.png
             no_litter
         done
-        cmp photo.png "$CLEAN/photo-blur-normalize.png"
+        same_picture photo.png "$CLEAN/photo-blur-normalize.png"
     done
 }
 
@@ -160,7 +160,7 @@ recovers() {
             faulty --force in -o out/ &
             faulty --force in -o out/
             wait $!
-            diff -r out "$CLEAN"
+            same_pictures out "$CLEAN"
             rm -r out
         done
     done

@@ -22,13 +22,6 @@ copies() {
     tee $(seq -f "$3/%g.png" "$1") <"$2" >/dev/null
 }
 
-same_pictures() {
-    equals "$(files_in "$2")" "$(files_in "$1")"
-    gpuimg convert --device cpu --force --format pam "$1" -o first/
-    gpuimg convert --device cpu --force --format pam "$2" -o second/
-    diff -r first second
-}
-
 # lane_files ARGUMENT...: how many files the GPU decodes and encodes itself.
 lane_files() {
     gpuimg "$@" --bench --json | sed 's/.*"gpu_png":{"files":\([0-9]*\).*/\1/'
@@ -86,7 +79,7 @@ lane_files() {
     make_inputs
     equals "$(lane_files blur --compression small in)" 0
     equals "$(lane_files blur --format tiff in)" 0
-    gpuimg blur --device gpu in/gray.png -o - | cmp - <(gpuimg blur --device cpu - <in/gray.png)
+    gpuimg blur --device gpu in/gray.png -o - | same_picture - <(gpuimg blur --device cpu - <in/gray.png)
 }
 
 @test "gpu: the lane keeps metadata, and writes about the CPU's size" {
@@ -161,7 +154,7 @@ lane_files() {
     for ((call = 1; call < 300; call += 3)); do
         rm -rf out && mkdir out
         run env EMULATED_GPU_FAIL_CALL=$call gpuimg threshold --device gpu -j 2 in -o out/
-        for file in $(files_in out); do cmp "out/$file" "sound/$file"; done
+        for file in $(files_in out); do same_picture "out/$file" "sound/$file"; done
         ((status)) || break
         [[ $status == 1 && $output == *"unspecified launch failure" ]]
     done

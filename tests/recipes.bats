@@ -48,5 +48,5 @@ f_measure() {
     for name in photos/{a,b}/{1..10}.png; do cp "$SAMPLES/photo.png" "$name"; done
     HOME=$BATS_TEST_TMPDIR "$ROOT/tests/recipe.sh" parallel
     gpuimg blur -r photos/ -o whole/
-    diff -r soft whole
+    same_pictures soft whole
 }

@@ -19,13 +19,13 @@ unprivileged() {
     gpuimg blur --skip-existing a.png
     equals "$(cat a-blur.png)" precious
     gpuimg blur --force a.png
-    cmp a-blur.png ../blurred.png
+    same_picture a-blur.png ../blurred.png
 }
 
 @test "an empty file is replaced, and stays as private as it was" {
     install -m 600 /dev/null out.png
     gpuimg blur --skip-existing a.png -o out.png
-    cmp out.png ../blurred.png
+    same_picture out.png ../blurred.png
     equals "$(stat -c %a out.png)" 600
 }
 
@@ -37,7 +37,7 @@ unprivileged() {
 @test "a device or a pipe is written to" {
     mkfifo pipe.png
     gpuimg blur a.png -o pipe.png &
-    cmp pipe.png ../blurred.png
+    same_picture pipe.png ../blurred.png
     wait $!
     gpuimg blur a.png -o /dev/null
     [[ -p pipe.png ]]
@@ -62,7 +62,7 @@ unprivileged() {
     chmod 640 a.png
     ln -s a.png link.png
     gpuimg blur --in-place . a.png
-    cmp a.png ../blurred.png
+    same_picture a.png ../blurred.png
     equals "$(files_in .) $(stat -c %a a.png) $(readlink link.png)" "a.png link.png 640 a.png"
 }
 
@@ -82,7 +82,7 @@ unprivileged() {
     echo precious >cut-blur.png
     fails 1 "gpuimg: cut.png: " gpuimg blur --force cut.png a.png
     fails 1 "gpuimg: cut.png: " gpuimg blur --in-place cut.png
-    cmp a-blur.png ../blurred.png
+    same_picture a-blur.png ../blurred.png
     equals "$(files_in .) $(cat cut-blur.png) $(wc -c <cut.png)" "a-blur.png a.png cut-blur.png cut.png precious 5000"
 }
 
@@ -107,10 +107,13 @@ unprivileged() {
 }
 
 @test "no byte of an output depends on what memory held before" {
+    need_plain_build
+    setarch -R true || skip "addresses cannot be held still"
     for format in png jpg tif pam bmp tga; do
         for op in blur threshold; do
             for filling in 1 254; do
-                GLIBC_TUNABLES=glibc.malloc.perturb=$filling gpuimg $op --format $format "$SAMPLES" -o "$filling/"
+                GLIBC_TUNABLES=glibc.malloc.perturb=$filling \
+                    setarch -R gpuimg $op -j 1 --device cpu --format $format "$SAMPLES" -o "$filling/"
             done
         done
     done

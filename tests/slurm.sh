@@ -46,5 +46,5 @@ mkdir -p photos/{a,b}
 for name in photos/{a,b}/{1..20}.png; do cp "$root/samples/photo.png" "$name"; done
 timeout 300 "$root/tests/recipe.sh" slurm
 gpuimg blur -r photos/ -o whole/
-diff -r soft whole
+for file in whole/*/*; do gpuimg compare "$file" "soft/${file#whole/}" >/dev/null; done
 echo "ok: 8 Slurm tasks wrote $(find soft -type f | wc -l) of 40 files"

@@ -172,7 +172,7 @@ imagej_stack() {
             alike fast.tif "$name.png"
             alike small.tif "$name.png"
             (($(stat -c %s small.tif) < $(stat -c %s fast.tif) + depth / 16)) # 16-bit noise may tie
-            gpuimg convert --format tif "$name.png" -o - | cmp - fast.tif
+            gpuimg convert --format tif "$name.png" -o - | same_picture - fast.tif
             [ -z "$(tiffinfo -D fast.tif 2>&1 >/dev/null)" ]
         done
     done

@@ -31,7 +31,7 @@ static PngFilter choose_predictor(const Segment *segment) {
 
 static bool deflate_with_matches(const Segment *segment, uint32_t level, Buffer *out, Error *error) {
     size_t size = png_filtered_bytes(segment), room = size + 5 * (size / LONGEST_STORED + 2) + ISAL_DEF_MAX_HDR_SIZE;
-    /* Zeroed, or ISA-L's choice of matches depends on what the memory held. */
+    /* Zeroed, or ISA-L's choice of matches depends on what the memory held. Rarely, it still does on the address. */
     struct {
         struct isal_zstream stream;
         uint8_t tables[ISAL_DEF_LVL3_DEFAULT];
