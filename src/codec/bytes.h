@@ -1,6 +1,7 @@
 /* Numbers and marks in a file's bytes. */
 #pragma once
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/input.h"
@@ -24,6 +25,12 @@ static inline uint32_t little16(const uint8_t *bytes) {
 
 static inline uint32_t little32(const uint8_t *bytes) {
     return little16(bytes) | little16(bytes + 2) << 16;
+}
+
+static inline uint64_t word_at(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
 }
 
 static inline uint32_t big16(const uint8_t *bytes) {

@@ -1,15 +1,12 @@
 #include "codec/png/blocks.h"
 
-#include <endian.h>
-#include <string.h>
+#include "codec/bytes.h"
 
 enum { STEP_BYTES = 6, PRECODE_AT = 17, THREE_LENGTHS = 1 << 9 };
 
 /* At least 57 bits. */
 static uint64_t bits_from(const uint8_t *stream, size_t at) {
-    uint64_t word;
-    memcpy(&word, stream + at / 8, sizeof word);
-    return le64toh(word) >> at % 8;
+    return word_at(stream + at / 8) >> at % 8;
 }
 
 /* Marks the positions where a header's first 13 bits could stand: not last, dynamic, and neither count above 29. */

@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
+#include "codec/bytes.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/png/filter.h"
 
@@ -12,12 +13,6 @@ enum {
     SHORTEST_RUN = 32,    /* with 16, files are 1% smaller and take 12% longer */
     LONGEST_LITERAL = 14, /* bits, so that four codes and the 7 bits of an unfinished byte fit in a word */
 };
-
-static inline uint64_t word_at(const uint8_t *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return le64toh(word);
-}
 
 /* Writes whole words, so it needs 8 bytes of room beyond what it keeps. */
 typedef struct {
