@@ -67,5 +67,5 @@ fails_with() {
         ((status)) || break
         [[ $status == 3 && $output == *"unspecified launch failure" ]]
     done
-    ((call > 20 && call < 200))
+    ((call > 35 && call < 200))
 }
