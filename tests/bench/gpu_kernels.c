@@ -6,6 +6,7 @@
 #include "backend/gpu/chains.h"
 #include "kernels/math/equalize.h"
 #include "kernels/math/objects.h"
+#include "ops/turning.h"
 #include "tests/unit/gpu/need_gpu.h"
 
 /* A row that is no single kind of stage. */
@@ -14,7 +15,7 @@ enum { EDGE_CHAIN = STAGE_KINDS, HISTOGRAM, CROP, MIRROR, UPSIDE_DOWN, QUARTER_T
 typedef struct {
     const char *name;
     int kind;
-    int radius; /* or what a resize divides by */
+    int radius; /* or the hundredths that a resize divides by, or the degrees of a turn */
     int channels;
     double target; /* times the floor; 0 for none */
 } Row;
@@ -37,15 +38,29 @@ static const Row rows[] = {
     {"median 9x9", STAGE_MEDIAN, 4, 1, 100},
     {"local mean 31x31", STAGE_LOCAL_MEAN, 15, 1, 6},
     {"Sauvola 31x31", STAGE_SAUVOLA, 15, 1, 6},
-    {"resize RGB to 1/4, area", STAGE_AREA, 4, 3, 1.2},
+    {"resize RGB to 1/4, area", STAGE_AREA, 400, 3, 1.2},
     {"grayscale + blur + gradient + threshold", EDGE_CHAIN, 0, 3, 3},
     {"crop", CROP, 0, 1, 1.3},
     {"pad", STAGE_PAD, 0, 1, 1.3},
     {"flip, horizontal", MIRROR, 0, 1, 1.3},
     {"flip, vertical", UPSIDE_DOWN, 0, 1, 1.3},
     {"rotate by 90", QUARTER_TURN, 0, 1, 1.3},
+    {"rotate by 3", STAGE_TURN, 3, 1, 3},
     {"CLAHE, 8x8 tiles", STAGE_EQUALIZE, 0, 1, 4},
     {"label the objects of a random mask", STAGE_OBJECTS, 0, 1, 15},
+    {"Gaussian, sigma 10", STAGE_GAUSS, 30, 1, 12},
+    {"Gaussian, sigma 11", STAGE_GAUSS, 33, 1, 12},
+    {"Gaussian, sigma 30", STAGE_GAUSS, 90, 1, 12},
+    {"Gaussian, sigma 100", STAGE_GAUSS, 300, 1, 12},
+    {"median 11x11", STAGE_MEDIAN, 5, 1, 60},
+    {"median 21x21", STAGE_MEDIAN, 10, 1, 60},
+    {"median 31x31", STAGE_MEDIAN, 15, 1, 60},
+    {"resize RGB to 1/1.46, area", STAGE_AREA, 146, 3, 1.5},
+    {"resize RGB to 1/2.3, area", STAGE_AREA, 230, 3, 1.5},
+    {"resize RGB to 1/5, area", STAGE_AREA, 500, 3, 1.5},
+    {"resize RGB to 1/13.7, area", STAGE_AREA, 1370, 3, 1.5},
+    {"resize RGB to 1/4, Lanczos", STAGE_RESAMPLE, 400, 3, 4},
+    {"rotate by 45", STAGE_TURN, 45, 1, 0},
     {"blur 15x15, RGB", STAGE_BOX, 7, 3, 0},
     {"blur 255x255", STAGE_BOX, 127, 1, 0},
     {"blur 1023x1023", STAGE_BOX, 511, 1, 0},
@@ -58,12 +73,9 @@ static const Row rows[] = {
     {"Sauvola 1023x1023", STAGE_SAUVOLA, 511, 1, 0},
     {"Gaussian, sigma 2, RGB", STAGE_GAUSS, 6, 3, 0},
     {"Gaussian, sigma 3", STAGE_GAUSS, 9, 1, 0},
-    {"Gaussian, sigma 100", STAGE_GAUSS, 300, 1, 0},
-    {"median 11x11", STAGE_MEDIAN, 5, 1, 0},
-    {"median 31x31", STAGE_MEDIAN, 15, 1, 0},
     {"sobel", STAGE_SOBEL, 1, 1, 0},
-    {"resize RGB to 1/5, area", STAGE_AREA, 5, 3, 0},
-    {"resize RGB to 1/4, Lanczos", STAGE_RESAMPLE, 4, 3, 0},
+    {"resize RGB to 1/1.46, Lanczos", STAGE_RESAMPLE, 146, 3, 0},
+    {"resize RGB to 1/13.7, Lanczos", STAGE_RESAMPLE, 1370, 3, 0},
     {"histogram", HISTOGRAM, 0, 1, 0},
 };
 
@@ -178,6 +190,11 @@ static void add_move(TestChain *chain, bool swap, bool leftwards, bool upwards) 
     stage->out.height = swap ? stage->in.width : stage->in.height;
 }
 
+static void add_turn(TestChain *chain, double degrees) {
+    Stage *stage = add_stage(chain, STAGE_TURN, 0);
+    stage->turn = turn_about_centre(&stage->in, &stage->out, degrees, 0, 0);
+}
+
 /* The margin is odd, so that rows are read and written at different alignments. */
 static void add_margin(TestChain *chain, bool is_added) {
     enum { MARGIN = 5 };
@@ -193,10 +210,12 @@ static void add_margin(TestChain *chain, bool is_added) {
 static void make_chain(TestChain *chain, const Row *row, Variant variant) {
     chain->in =
         plain_shape(side - (variant == ODD), side, variant == RGBA ? 4 : row->channels, variant == DEEP ? 65535 : 255);
+    int64_t resized = side * 100 / max64(row->radius, 100);
     switch (row->kind) {
     case STAGE_GAUSS: add_gauss(chain, row->radius, row->radius / 3.0); break;
-    case STAGE_AREA: add_area(chain, side / row->radius, side / row->radius); break;
-    case STAGE_RESAMPLE: add_resample(chain, side / row->radius, side / row->radius, 3); break;
+    case STAGE_AREA: add_area(chain, resized, resized); break;
+    case STAGE_RESAMPLE: add_resample(chain, resized, resized, 3); break;
+    case STAGE_TURN: add_turn(chain, row->radius); break;
     case HISTOGRAM: break;
     case CROP: add_margin(chain, false); break;
     case STAGE_PAD: add_margin(chain, true); break;
