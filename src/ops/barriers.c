@@ -46,9 +46,21 @@ static size_t select_waiting(DrivenImage **images, size_t count) {
     return waiting;
 }
 
+static bool fetch_and_pass_barrier(DrivenImage *image, Error *error) {
+    Measurement measurement = image->measurement;
+    Buffer memory = {0};
+    bool ok = buffer_band(&memory, &measurement.summary_shape, measurement.summary.rows, &measurement.summary, error) &&
+              image->fetch_summary(image, &measurement.summary, error) &&
+              pass_barrier(image->chain, &measurement, error);
+    buffer_free(&memory);
+    return ok;
+}
+
 static void conclude_image(void *context, int64_t index) {
     DrivenImage *image = ((DrivenImage **)context)[index];
-    if (!image->failed) image->failed = !pass_barrier(image->chain, &image->measurement, &image->cause);
+    if (image->failed) return;
+    image->failed = image->fetch_summary ? !fetch_and_pass_barrier(image, &image->cause)
+                                         : !pass_barrier(image->chain, &image->measurement, &image->cause);
 }
 
 bool barriers_pass(DrivenImage **images, size_t count, MeasureImages *measure, void *device, Pool *pool, Error *error) {

@@ -8,10 +8,13 @@
 #include "ops/recipe.h"
 
 /* An image on its way. A device's own struct starts with one. */
-typedef struct {
+typedef struct DrivenImage {
     Chain *chain;
     Measurement measurement; /* set by the device in each turn; its memory must last until the next */
-    bool failed;             /* an op has refused the image, or could not be lowered for it */
+    /* The device sets this if it has left the summary in its own memory. The thread that is about to conclude calls it
+     * to copy that to `host`. So many threads copy at once, and the host holds only one summary for each. */
+    bool (*fetch_summary)(const struct DrivenImage *image, const Band *host, Error *error);
+    bool failed; /* an op has refused the image, or could not be lowered for it */
     Error cause;
 } DrivenImage;
 

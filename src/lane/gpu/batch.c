@@ -117,7 +117,7 @@ static bool compute(GpuBatch *batch, TimedStream *stream, Error *error) {
     for (BatchItem *item = batch->items.first; item; item = item->next)
         if (!item->refused) table[count++] = &item->compute;
     double before = step_times_total(&stream->times);
-    bool ok = !count || compute_run(table, count, batch->arena, stream, batch->analysis_pool, error);
+    bool ok = !count || compute_run(table, count, batch->arena, stream, batch->analysis, error);
     free(table);
     for (BatchItem *item = batch->items.first; ok && item; item = item->next) {
         if (item->refused) continue;

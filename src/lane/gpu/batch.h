@@ -8,12 +8,12 @@
 #include "lane/gpu/item.h"
 
 typedef struct {
-    Arena arena;         /* the block, less the results; `used` covers the uploads and the decoded pixels */
-    size_t cost_left;    /* for further items */
-    size_t host_left;    /* the same in the host's memory */
-    size_t count;        /* of items that have been given room, and have not been written */
-    ItemList items;      /* that have been uploaded, until the batch has run */
-    Pool *analysis_pool; /* on which its ops conclude, or NULL for the thread that runs it */
+    Arena arena;                     /* the block, less the results; `used` covers the uploads and the decoded pixels */
+    size_t cost_left;                /* for further items */
+    size_t host_left;                /* the same in the host's memory */
+    size_t count;                    /* of items that have been given room, and have not been written */
+    ItemList items;                  /* that have been uploaded, until the batch has run */
+    const AnalysisThreads *analysis; /* on which its ops conclude, or NULL for the thread that runs it */
 } GpuBatch;
 
 /* Sets an item's costs. Any items fit in a block that is as large as the sum of theirs. */

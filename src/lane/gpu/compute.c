@@ -1,5 +1,5 @@
 /* The lane's side of the driver in ops/barriers.h. In each turn, every image that waits at a barrier runs up to it and
- * stays there in device memory, and one download fetches all that was measured. */
+ * stays there in device memory, and one download fetches all that was measured, but for large summaries. */
 #include "lane/gpu/compute.h"
 
 #include <stdlib.h>
@@ -7,8 +7,12 @@
 #include "backend/gpu/chains.h"
 #include "ops/barriers.h"
 
+/* A summary of this size is worth a download of its own, by the thread that analyses it. */
+enum { LARGE_SUMMARY_BYTES = 64 << 10 };
+
 typedef struct {
     DrivenImage driven;
+    const AnalysisThreads *analysis; /* or NULL */
     ComputeItem *item;
     int done;                             /* of the chain's stages */
     Band band;                            /* their result */
@@ -58,7 +62,7 @@ static size_t counts_bytes(const Barrier *barrier) {
     return arena_cost(histogram_length(&barrier->shape) * sizeof(uint64_t));
 }
 
-/* What a barrier's measurement takes, on the device and again on the host. */
+/* What a barrier's measurement takes on the device, and again on the host. */
 static size_t measured_bytes(const Barrier *barrier) {
     if (barrier->summary_count) {
         Shape summary = barrier_summary_shape(barrier);
@@ -67,6 +71,10 @@ static size_t measured_bytes(const Barrier *barrier) {
     if (!barrier->analysis.wants_patches) return counts_bytes(barrier);
     Patches patches = patches_of(&barrier->shape);
     return counts_bytes(barrier) + arena_band_cost(&patches.shape, patches.pixels.rows);
+}
+
+static bool has_large_summary(const Barrier *barrier) {
+    return barrier->summary_count && measured_bytes(barrier) >= LARGE_SUMMARY_BYTES;
 }
 
 /* Picking patches passes through a float for each sample of their rows, and needs a few KB of tables. */
@@ -97,7 +105,8 @@ size_t compute_cost(const Chain *chain) {
         lasting += barrier->analysis.table_bytes * HOST_WEIGHT;
         size_t scratch = work_cost(work, work.count > 0, !barrier->summary_count) + patch_scratch_bytes(barrier);
         if (barrier->summary_count) scratch += work_cost(summary_work(barrier), true, false);
-        passing = max64(passing, (int64_t)(scratch + measured_bytes(barrier) * HOST_WEIGHT));
+        scratch += measured_bytes(barrier) * (has_large_summary(barrier) ? 1 : HOST_WEIGHT);
+        passing = max64(passing, (int64_t)scratch);
         done = barrier->stage;
     }
     return lasting + (size_t)max64(passing, (int64_t)work_cost(work_between(chain, done, chain->count), true, false));
@@ -135,13 +144,32 @@ static void place_measurement(LaneImage *image, const Barrier *barrier, uint8_t 
     measurement->patch_sets = 1;
 }
 
+static bool fetch_summary(const DrivenImage *image, const Band *host, Error *error) {
+    const AnalysisThreads *analysis = ((const LaneImage *)image)->analysis;
+    const Measurement *measurement = &image->measurement;
+    return analysis->download(analysis->context, &measurement->summary_shape, host, &measurement->summary, error);
+}
+
+/* Places the measurements that come in the turn's one download. */
 static void place_measurements(DrivenImage *const *images, size_t count, uint8_t *measurements) {
     size_t offset = 0;
     for (size_t i = 0; i < count; i++) {
+        if (images[i]->fetch_summary) continue;
         const Barrier *barrier = chain_next_barrier(images[i]->chain);
         place_measurement((LaneImage *)images[i], barrier, measurements, offset);
         offset += measured_bytes(barrier);
     }
+}
+
+static bool place_large_summaries(DrivenImage *const *images, size_t count, Arena *scratch, Error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!images[i]->fetch_summary) continue;
+        const Barrier *barrier = chain_next_barrier(images[i]->chain);
+        uint8_t *place = arena_take(scratch, measured_bytes(barrier), error);
+        if (!place) return false;
+        place_measurement((LaneImage *)images[i], barrier, place, 0);
+    }
+    return true;
 }
 
 static bool queue_patches_and_summaries(LaneDevice *device, DrivenImage *const *images, size_t count, Arena scratch,
@@ -168,13 +196,16 @@ static bool measure_all(LaneDevice *device, DrivenImage *const *images, size_t c
     TimedStream *stream = device->stream;
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        bytes += measured_bytes(chain_next_barrier(images[i]->chain));
-        if (!advance_to_barrier(device, (LaneImage *)images[i], &device->works[i], error)) return false;
+        LaneImage *image = (LaneImage *)images[i];
+        const Barrier *barrier = chain_next_barrier(image->driven.chain);
+        image->driven.fetch_summary = image->analysis && has_large_summary(barrier) ? fetch_summary : NULL;
+        if (!image->driven.fetch_summary) bytes += measured_bytes(barrier);
+        if (!advance_to_barrier(device, image, &device->works[i], error)) return false;
     }
     Arena scratch = device->scratch;
     uint8_t *on_device = arena_take(&scratch, bytes, error);
     uint8_t *on_host = on_device ? buffer_scratch(&device->measured, bytes, error) : NULL;
-    if (!on_host) return false;
+    if (!on_host || !place_large_summaries(images, count, &scratch, error)) return false;
     place_measurements(images, count, on_device);
     for (size_t i = 0; i < count; i++) device->works[i].counts = (uint64_t *)images[i]->measurement.counts;
 
@@ -228,20 +259,21 @@ static bool finish(LaneDevice *device, LaneImage *images, size_t count, Error *e
             timed_stream_step(stream, "kernel", error) && timed_stream_finish(stream, NULL, NULL, 0, error));
 }
 
-bool compute_run(ComputeItem *const *items, size_t count, Arena scratch, TimedStream *stream, Pool *analysis_pool,
-                 Error *error) {
+bool compute_run(ComputeItem *const *items, size_t count, Arena scratch, TimedStream *stream,
+                 const AnalysisThreads *analysis, Error *error) {
     LaneDevice device = {.scratch = scratch, .stream = stream, .works = allocate(count * sizeof(Work), error)};
     LaneImage *images = allocate(count * sizeof *images, error);
     DrivenImage **driven = allocate(count * sizeof(DrivenImage *), error);
     device.fitting = allocate(count * sizeof(DrivenImage *), error);
     bool ok = device.works && device.fitting && images && driven;
     for (size_t i = 0; ok && i < count; i++) {
-        images[i] = (LaneImage){.driven.chain = items[i]->chain, .item = items[i], .band = items[i]->in};
+        images[i] =
+            (LaneImage){.driven.chain = items[i]->chain, .analysis = analysis, .item = items[i], .band = items[i]->in};
         images[i].result_room = arena_band_cost(&items[i]->chain->out, all_rows(&items[i]->chain->out));
         images[i].measurement_room = largest_measurement(items[i]->chain);
         driven[i] = &images[i].driven;
     }
-    ok = ok && barriers_pass(driven, count, measure, &device, analysis_pool, error) &&
+    ok = ok && barriers_pass(driven, count, measure, &device, analysis ? analysis->pool : NULL, error) &&
          finish(&device, images, count, error);
     buffer_free(&device.measured);
     free(driven);

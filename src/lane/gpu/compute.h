@@ -14,9 +14,17 @@ typedef struct {
     bool refused; /* set if this image has no result, and must be done by the CPU */
 } ComputeItem;
 
+/* The threads on which ops conclude. Any of them may call `download`, which returns when the copy is done. */
+typedef struct {
+    Pool *pool;
+    bool (*download)(void *context, const Shape *shape, const Band *host, const Band *device, Error *error);
+    void *context;
+} AnalysisThreads;
+
 /* The most that a chain takes from `scratch`. The host's memory that it needs is counted too, by HOST_WEIGHT. */
 size_t compute_cost(const Chain *chain);
 
-/* Computes the items, none of which is refused yet, and waits for that. Fails only if the GPU or an allocation does. */
-bool compute_run(ComputeItem *const *items, size_t count, Arena scratch, TimedStream *stream, Pool *analysis_pool,
-                 Error *error);
+/* Computes the items, none of which is refused yet, and waits for that. Fails only if the GPU or an allocation does.
+ * Without `analysis` the caller's thread does all the work. */
+bool compute_run(ComputeItem *const *items, size_t count, Arena scratch, TimedStream *stream,
+                 const AnalysisThreads *analysis, Error *error);

@@ -1,6 +1,7 @@
 #include "lane/gpu/launchers.h"
 
 #include "backend/gpu.h"
+#include "lane/gpu/transfers.h"
 
 /* A kernel may need device memory of its own when it is first launched. The batch is lost to the CPU's path, which
  * needs memory too, so its block is freed at once. */
@@ -15,11 +16,13 @@ static void run_batch(Launcher *launcher, BatchSlot *slot) {
     Lane *lane = launcher->lane;
     Error error;
     slot->state = SLOT_RUNNING;
-    slot->batch.analysis_pool = lane->analysis_pool;
+    AnalysisThreads analysis = {lane->analysis_pool, transfers_download_band, lane};
+    slot->batch.analysis = &analysis;
     launcher->stream.times = (StepTimes){0};
     lane_unlock(lane);
     bool ok = batch_run(&slot->batch, &launcher->stream, &error);
     lane_lock(lane);
+    slot->batch.analysis = NULL;
     if (!ok) recover(lane, slot, &error);
     step_times_merge(&lane->times.steps, &launcher->stream.times);
 }

@@ -55,3 +55,18 @@ void transfers_run(Lane *lane, Direction direction, const ItemList *items) {
     if (!ok) lane_fail(lane, &error);
     make_idle(lane, &staging);
 }
+
+/* The batch came through a staging buffer, so one is open, and whoever holds it needs nothing from a launcher. */
+bool transfers_download_band(void *context, const Shape *shape, const Band *host, const Band *device, Error *error) {
+    Lane *lane = context;
+    lane_lock(lane);
+    while (!lane->idle_stagings) lane_sleep(lane);
+    Staging staging = lane->idle[--lane->idle_stagings];
+    lane_unlock(lane);
+    bool ok = gpu_attach(error) && staging_download(&staging, shape, host, device, error);
+    lane_lock(lane);
+    if (!ok) lane_fail(lane, error);
+    make_idle(lane, &staging);
+    lane_unlock(lane);
+    return ok;
+}

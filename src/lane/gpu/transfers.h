@@ -10,3 +10,6 @@ bool transfers_open_staging(Lane *lane, bool for_cpu_codec);
 
 /* Uploads items or writes their results, through a staging buffer that is idle. */
 void transfers_run(Lane *lane, Direction direction, const ItemList *items);
+
+/* For AnalysisThreads, whose context is the lane. It is called without the lock, and waits for a staging buffer. */
+bool transfers_download_band(void *context, const Shape *shape, const Band *host, const Band *device, Error *error);
