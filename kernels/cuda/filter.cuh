@@ -35,20 +35,15 @@ DEVICE void filtered_pixel(const float *sums, float maxval, uint32_t *samples, f
     }
 }
 
-/* Converts samples to a Gaussian's inputs, and sums to samples. That is faster for whole numbers under 2^16.
- *
- * Such a number's bits are a denormal float, 2^-149 times its value, so they need no conversion. Taps scaled by 2^126
- * bring the sums back among the normal floats, where powers of two change no rounding. The taps are positive and add up
- * to 1 so nearly that no byte needs clamping; and adding 2^23 leaves a float's whole part in its low bits. */
-template <class L> struct Gaussian {
+/* Turns samples into a filter's inputs, which is faster for whole numbers under 2^16. Such a number's bits are a
+ * denormal float, 2^-149 times its value, so they need no conversion. Taps scaled by 2^126 bring the sums back among
+ * the normal floats, where powers of two change no rounding. */
+template <class L> struct ScaledFloats {
     static constexpr bool SCALED = !L::ALPHA || sizeof(typename L::Sample) == 1;
     static constexpr float TAP_SCALE = SCALED ? 0x1p126f : 1;
-    static constexpr float SUM_SCALE = SCALED ? 0x1p-103f : 1;
-
-    static void set_taps(PlannedPass *planned, int radius) {
-        const Stage &stage = planned->pass.task.stage;
-        planned->launch.taps = {stage.taps, 2 * stage.radius + 1, radius - stage.radius, TAP_SCALE};
-    }
+    /* These bring a sum to its true value, after scaled taps along one axis or along both. */
+    static constexpr float SCALE_AFTER_ONE_PASS = SCALED ? 0x1p23f : 1;
+    static constexpr float SCALE_AFTER_TWO_PASSES = SCALED ? 0x1p-103f : 1;
 
     template <int N> DEVICE void inputs(const uint32_t (&samples)[N], float (&values)[N]) {
         UNROLL
@@ -57,6 +52,17 @@ template <class L> struct Gaussian {
             values[i] = __uint_as_float(i == alpha ? samples[i] : samples[i] * samples[alpha]);
         }
         if (!SCALED) filter_inputs<L>(samples, values);
+    }
+};
+
+/* A Gaussian scales its taps along both axes. They are positive and add up to 1 so nearly that no byte needs clamping;
+ * and adding 2^23 leaves a float's whole part in its low bits. */
+template <class L> struct Gaussian : ScaledFloats<L> {
+    static constexpr float SUM_SCALE = ScaledFloats<L>::SCALE_AFTER_TWO_PASSES;
+
+    static void set_taps(PlannedPass *planned, int radius) {
+        const Stage &stage = planned->pass.task.stage;
+        planned->launch.taps = {stage.taps, 2 * stage.radius + 1, radius - stage.radius, ScaledFloats<L>::TAP_SCALE};
     }
 
     template <int N> DEVICE auto outputs(const float (&sums)[N], float maxval) {

@@ -53,6 +53,14 @@ typedef struct {
     int nodes; /* the sums of each */
 } GaussGroups;
 
+/* One axis of a resize by area, on which an input pixel is `to` units long and an output pixel `from`. The rest spares
+ * a kernel every division. */
+typedef struct {
+    uint32_t from, to;
+    uint32_t whole, rest; /* the quotient and the remainder of from - 1 by to */
+    uint64_t step;        /* from / to, with 32 bits of fraction */
+} AreaRatio;
+
 /* All that a kernel is told about one image. Bands, and the taps of a resize, are in device memory. */
 typedef struct {
     StageTask task;
@@ -77,9 +85,9 @@ typedef struct {
         } planes;
         /* wide_gauss.cu. */
         GaussGroups groups;
-        /* area.cu and shrink.cu: the sizes of the input and the output, in lowest terms. */
+        /* area.cu. */
         struct {
-            uint32_t from_x, to_x, from_y, to_y;
+            AreaRatio across, down;
         } ratio;
         /* count.cu: as in CountTask. */
         struct {

@@ -1,86 +1,112 @@
-/* Resizing by taps, in two passes with floats between them. */
+/* Resizing by taps. */
 #include "kernels/cuda/filter.cuh"
+#include "kernels/cuda/resize.cuh"
 
 /* One output position weighs `count` inputs from `first` on. */
 struct Taps {
     int first, count;
     const float *weights;
+
+    METHOD float weight(int k) const {
+        return __ldg(&weights[k]);
+    }
 };
 
 /* The device holds an axis's taps from position `origin` on. */
 DEVICE Taps taps_at(const Axis &axis, int position, int origin) {
-    return {axis.first[position - origin], axis.count, axis.taps + (size_t)(position - origin) * axis.count};
+    return {__ldg(&axis.first[position - origin]), axis.count, axis.taps + (size_t)(position - origin) * axis.count};
 }
 
-/* A thread makes one float4, of a quad's sums, in one row. */
-template <class L> static __global__ __launch_bounds__(BLOCK_THREADS) void down_kernel(const KernelPass *table) {
-    const KernelPass &pass = table[blockIdx.z];
-    const Stage &stage = pass.task.stage;
-    Strip strip = thread_strip(pass);
-    int x = thread_column() * Quad<L>::PIXELS;
-    if (strip.empty() || x >= stage.in.width) return;
-    Source source(pass.task.in, stage.in, x * L::BYTES);
-    Taps taps = taps_at(stage.resample.down, strip.top, (int)pass.task.out.rows.top);
-    float sums[4] = {};
-#pragma unroll 4
-    for (int k = 0; k < taps.count; k++) {
-        uint32_t samples[Quad<L>::SAMPLES];
-        float values[Quad<L>::SAMPLES];
-        float tap = __ldg(&taps.weights[k]);
-        Quad<L>::load(source, taps.first + k).unpack(samples);
-        filter_inputs<L>(samples, values);
+/* The windows of neighbouring rows overlap, so a step loads an input row once and weighs it for all of them. Its tap is
+ * 0 for a window that it lies outside, which leaves that sum exactly as it is. */
+struct StepsDown {
+    static constexpr int ROWS = ColumnOfRows<float>::ROWS;
+    ColumnOfRows<float> taps[BLOCK_THREADS];
+    int input_rows[BLOCK_THREADS];
+
+    /* Each thread describes one step from `first_step` on, and learns how many there are in all. Rows that lie between
+     * two windows get no step. */
+    METHOD int describe(const KernelPass &pass, Strip rows, int first_step, float scale) {
+        int step = first_step + threadIdx.x;
+        int start = 0;
+        Taps previous = {};
         UNROLL
-        for (int v = 0; v < Quad<L>::SAMPLES; v++) sums[v] = filter_step(sums[v], tap, values[v]);
+        for (int row = 0; row < ROWS; row++) {
+            int y = min(rows.top + row, rows.bottom - 1);
+            Taps window = taps_at(pass.task.stage.resample.down, y, (int)pass.task.out.rows.top);
+            start += min(window.first - previous.first, window.count) * (row > 0);
+            int k = step - start;
+            taps[threadIdx.x].at[row] = k >= 0 && k < window.count ? window.weight(k) * scale : 0;
+            if (k >= 0) input_rows[threadIdx.x] = window.first + min(k, window.count - 1);
+            previous = window;
+        }
+        return start + previous.count;
     }
-    ((float4 *)band_row(&pass.task.out, strip.top))[thread_column()] = make_float4(sums[0], sums[1], sums[2], sums[3]);
-}
+};
 
-constexpr int ACROSS_ROWS = 4;
+template <class L> struct TapsFilter {
+    using Column = float;
+    using Sum = float;
+    static constexpr int SAMPLES = RUN_SAMPLES<L>;
+    static constexpr int BATCH = 4; /* the rows whose loads are in flight together */
+    const KernelPass &pass;
 
-/* A thread makes one pixel in each of a few rows, which share its taps. */
-template <class L> static __global__ __launch_bounds__(BLOCK_THREADS) void across_kernel(const KernelPass *table) {
-    constexpr int PIXEL_BYTES = sizeof(float4) / Quad<L>::PIXELS;
-    const KernelPass &pass = table[blockIdx.z];
-    const Stage &stage = pass.task.stage;
-    Strip strip = thread_strip(pass);
-    int x = thread_column();
-    int last = (int)stage.in.width - 1;
-    if (strip.empty() || x >= stage.out.width) return;
-    Source source(pass.task.in, stage.in, 0);
-    Taps taps = taps_at(stage.resample.across, x, 0);
-    float sums[ACROSS_ROWS][L::CHANNELS] = {};
-#pragma unroll 2
-    for (int k = 0; k < taps.count; k++) {
-        float tap = __ldg(&taps.weights[k]);
-        size_t offset = (size_t)clamp(taps.first + k, 0, last) * PIXEL_BYTES;
+    METHOD explicit TapsFilter(const KernelPass &of_image) : pass(of_image) {}
+
+    METHOD Taps window(int x) const {
+        return taps_at(pass.task.stage.resample.across, x, 0);
+    }
+
+    DEVICE void take_row(const Words<RUN_BYTES<L>> &run, ColumnOfRows<float> taps,
+                         ColumnOfRows<float> (&sums)[SAMPLES]) {
+        uint32_t samples[SAMPLES];
+        float values[SAMPLES];
         UNROLL
-        for (int row = 0; row < ACROSS_ROWS; row++) {
-            auto pixel = Source::load_at<PIXEL_BYTES>(source.row(strip.top + row) + offset);
+        for (int i = 0; i < SAMPLES; i++) samples[i] = run.template sample<typename L::Sample>(i);
+        ScaledFloats<L>::inputs(samples, values);
+        UNROLL
+        for (int i = 0; i < SAMPLES; i++) {
             UNROLL
-            for (int c = 0; c < L::CHANNELS; c++)
-                sums[row][c] = filter_step(sums[row][c], tap, __uint_as_float(pixel.at[c]));
+            for (int row = 0; row < taps.ROWS; row++) add(sums[i].at[row], taps.at[row], values[i]);
         }
     }
-    Target target(pass, x * L::BYTES);
-    float maxval = (float)stage.in.maxval;
-    UNROLL
-    for (int row = 0; row < ACROSS_ROWS; row++) {
-        uint32_t samples[L::CHANNELS];
-        filtered_pixel<L>(sums[row], maxval, samples);
-        if (strip.top + row < strip.bottom) target.store_pixel<L>(strip.top + row, 0, samples);
+
+    METHOD void sum_down(const Source &source, Strip rows, ColumnOfRows<float> (&sums)[SAMPLES]) const {
+        __shared__ StepsDown steps;
+        for (int done = 0, count = 1; done < count; done += BLOCK_THREADS) {
+            if (done) __syncthreads();
+            count = steps.describe(pass, rows, done, ScaledFloats<L>::TAP_SCALE);
+            __syncthreads();
+#pragma unroll 1
+            for (int step = 0; source.room > 0 && step < min(count - done, BLOCK_THREADS); step += BATCH) {
+                Words<RUN_BYTES<L>> runs[BATCH];
+                UNROLL
+                for (int i = 0; i < BATCH; i++) runs[i] = source.load<RUN_BYTES<L>>(steps.input_rows[step + i]);
+                UNROLL
+                for (int i = 0; i < BATCH; i++) take_row(runs[i], steps.taps[step + i], sums);
+            }
+        }
+        UNROLL
+        for (ColumnOfRows<float> &column : sums) {
+            UNROLL
+            for (float &sum : column.at) sum *= ScaledFloats<L>::SCALE_AFTER_ONE_PASS;
+        }
     }
-}
+
+    DEVICE void add(float &sum, float tap, float value) {
+        sum = filter_step(sum, tap, value);
+    }
+
+    METHOD void finish(const float *sums, uint32_t *samples) const {
+        filtered_pixel<L>(sums, (float)pass.task.stage.in.maxval, samples);
+    }
+};
 
 void plan_resample(StagePlan *plan, const StageTask &task) {
-    by_layout(task.stage.in, [&](auto layout) {
+    const Stage &stage = task.stage;
+    by_layout(stage.in, [&](auto layout) {
         using L = decltype(layout);
-        int64_t quads = divide_up(task.stage.in.width, Quad<L>::PIXELS);
-        size_t stride = quads * sizeof(float4);
-        StageTask down = task;
-        StageTask across = task;
-        down.out = {take_scratch(plan, stride * row_count(task.out.rows)), stride, task.out.rows};
-        across.in = down.out;
-        add_column_pass(plan, down, down_kernel<L>, quads, 1);
-        add_column_pass(plan, across, across_kernel<L>, task.stage.out.width, ACROSS_ROWS);
+        add_resize_pass<L, TapsFilter<L>>(plan, task, stage.out.width + stage.resample.cut_columns,
+                                          stage.resample.across.count);
     });
 }

@@ -16,7 +16,7 @@ static __global__ __launch_bounds__(BLOCK_THREADS) void shrink_kernel(const Kern
     if (strip.empty() || thread_column() * PIXELS<L> >= pass.task.stage.out.width) return;
     Source source(pass.task.in, pass.task.stage.in, thread_column() * BYTES * FACTOR);
     Target target(pass, thread_column() * BYTES);
-    int rows = pass.ratio.from_y;
+    int rows = (int)pass.ratio.down.from;
     Divisor<uint32_t> area(rows * FACTOR);
 
     uint32_t sums[SAMPLES] = {};
@@ -47,5 +47,5 @@ void plan_shrink(StagePlan *plan, const StageTask &task) {
         Kernel kernel = in.width == 2 * out.width ? shrink_kernel<L, 2> : shrink_kernel<L, 4>;
         return add_column_pass(plan, task, kernel, divide_up(out.width, PIXELS<L>), 1);
     });
-    planned->pass.ratio.from_y = (uint32_t)(in.height / out.height);
+    planned->pass.ratio.down.from = (uint32_t)(in.height / out.height);
 }
