@@ -1,6 +1,7 @@
-/* Medians from 5x5 up: by sorting networks to 9x9, and beyond that by a histogram that slides down each column. */
+/* Medians from 5x5 up: by sorting networks to 9x9, and for windows too large for wide_median.cu by a histogram that
+ * slides down each column. */
+#include "kernels/cuda/median.cuh"
 #include "kernels/cuda/pairs.cuh"
-#include "kernels/cuda/plan.cuh"
 
 /* Batcher's merge exchange for N values. The compiler drops the steps whose results are not used. */
 template <int N> struct Network {
@@ -160,20 +161,6 @@ struct Histogram {
     }
 };
 
-/* One channel of the image. */
-template <class T> struct Plane {
-    Source source;
-    int last_x, channels;
-
-    METHOD const T *address(int x, int y, int c) const {
-        return (const T *)source.row(y) + (uint32_t)(max(min(x, last_x), 0) * channels + c);
-    }
-
-    METHOD int at(int x, int y, int c) const {
-        return __ldg(address(x, y, c));
-    }
-};
-
 /* A thread walks down one column of samples. For two bytes, `coarse` counts the high ones, and `fine` the low ones of
  * the samples whose high byte is the median's. When that changes, they are counted again: by the whole warp, unless
  * many lanes need it at once. */
@@ -188,7 +175,7 @@ template <class T> static __global__ __launch_bounds__(WARP) void histogram_kern
     int samples = (int)shape.width * shape.channels;
     int index = thread_column();
     if (strip.empty() || index - lane >= samples) return;
-    Plane<T> plane = {Source(pass.task.in, shape, 0), (int)shape.width - 1, shape.channels};
+    Plane<T> plane(pass);
     Target target(pass, 0);
     int radius = pass.task.stage.radius;
     int size = 2 * radius + 1;
@@ -266,7 +253,9 @@ template <class T> static __global__ __launch_bounds__(WARP) void histogram_kern
 void plan_median(StagePlan *plan, const StageTask &task) {
     const Shape &shape = task.stage.in;
     int radius = task.stage.radius;
-    if (radius <= 4) {
+    if (wide_median_suits(task.stage)) {
+        plan_wide_median(plan, task);
+    } else if (radius <= 4) {
         Kernel kernel = radius == 2 ? network_kernel<2> : radius == 3 ? network_kernel<3> : network_kernel<4>;
         add_pass(plan, task, kernel, TILE_WIDTH, divide_up(shape.width, TILE_WIDTH), 2 * HALF);
     } else {

@@ -27,7 +27,7 @@ static void check_window(const StageTrial *trial, StageKind kind, int radius, in
 static void check_windows(const StageTrial *trial) {
     static const struct {
         StageKind kind;
-        int radii[12];
+        int radii[16];
     } windows[] = {
         {STAGE_BOX, {1, 2, 3, 16, 63, 64, 127, 128, 511}},
         {STAGE_LOCAL_MEAN, {1, 64, 127, 128, 511}},
@@ -35,7 +35,8 @@ static void check_windows(const StageTrial *trial) {
         {STAGE_MIN, {1, 2, 3, 7, 33}},
         {STAGE_MAX, {1, 2, 6, 32, 511}},
         {STAGE_RANGE, {1, 2, 3, 8, 32, 33, 39, 511}},
-        {STAGE_MEDIAN, {1, 2, 3, 4, 5, 127}},
+        {STAGE_MEDIAN, {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 15, 16, 30, 31}},
+        {STAGE_MEDIAN, {127}},
         {STAGE_GAUSS, {1, 3, 4, 6, 7, 8, 9, 30, 31, 300}},
     };
     StageTrial one = *trial;
