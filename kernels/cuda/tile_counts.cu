@@ -1,11 +1,36 @@
 /* A histogram for each slice of each tile. One pass clears the result. In the next, a block takes some rows of one
- * slice of one tile, and adds them to it. It first counts bytes in shared memory; wider samples have too many levels.
- */
+ * slice of one tile, counts them in shared memory, and adds that to the result. */
+#include <type_traits>
+
 #include "kernels/cuda/runs.cuh"
+#include "kernels/cuda/wide_counts.cuh"
 #include "kernels/math/equalize.h"
 
 constexpr int THREADS = 256;
-constexpr int BLOCK_PIXELS = 1 << 16;
+
+/* As WideCounts, for samples of one byte. A thread clears and adds the count of one level. */
+struct ByteCounts {
+    static constexpr uint32_t SHARED_BYTES = THREADS * sizeof(TileCount);
+    static constexpr int BLOCK_PIXELS = 1 << 16;
+    static_assert(THREADS == 256);
+    TileCount *counts, *totals;
+
+    METHOD ByteCounts(TileCount *of_slice, uint32_t) : counts(dynamic_shared<TileCount>()), totals(of_slice) {
+        counts[threadIdx.x] = 0;
+        __syncthreads();
+    }
+
+    METHOD void add(uint32_t value) {
+        atomicAdd(&counts[value], 1u);
+    }
+
+    METHOD void flush() {
+        __syncthreads();
+        if (counts[threadIdx.x]) atomicAdd(&totals[threadIdx.x], counts[threadIdx.x]);
+    }
+};
+
+template <class T> using CountsOf = std::conditional_t<sizeof(T) == 1, ByteCounts, WideCounts<TileCount>>;
 
 static __global__ __launch_bounds__(BLOCK_THREADS) void clear_counts_kernel(const KernelPass *table) {
     const KernelPass &pass = table[blockIdx.z];
@@ -16,7 +41,8 @@ static __global__ __launch_bounds__(BLOCK_THREADS) void clear_counts_kernel(cons
 }
 
 /* Counts the pixels from `left` to just before `right`, all of which are in the image, in the rows of `part`. */
-template <class L> DEVICE void count_inside(const StageTask &task, Strip part, int left, int right, TileCount *counts) {
+template <class L, class Counts>
+DEVICE void count_inside(const StageTask &task, Strip part, int left, int right, Counts &counts) {
     using T = typename L::Sample;
     constexpr int PIXELS = UNIT_BYTES / L::BYTES;
     Source source(task.in, task.stage.in, 0);
@@ -35,7 +61,7 @@ template <class L> DEVICE void count_inside(const StageTask &task, Strip part, i
         int x = (int)(first + index % across) * PIXELS;
         auto count = [&](int p) {
             if (!L::ALPHA || unit.template sample<T>(p * L::CHANNELS + L::CHANNELS - 1))
-                atomicAdd(&counts[unit.template sample<T>(p * L::CHANNELS)], 1u);
+                counts.add(unit.template sample<T>(p * L::CHANNELS));
         };
         /* Nearly all units lie wholly in the tile, and their loop needs no test. */
         if (x >= left && x + PIXELS <= right) {
@@ -50,23 +76,21 @@ template <class L> DEVICE void count_inside(const StageTask &task, Strip part, i
 }
 
 /* The same for the few columns that lie beyond the image. */
-template <class L> DEVICE void count_beyond(const StageTask &task, Strip part, int left, int right, TileCount *counts) {
+template <class L, class Counts>
+DEVICE void count_beyond(const StageTask &task, Strip part, int left, int right, Counts &counts) {
     using T = typename L::Sample;
     const Shape &in = task.stage.in;
     for (int y = part.top + threadIdx.x; y < part.bottom; y += THREADS) {
         const T *row = (const T *)band_row(&task.in, mirrored(y, in.height));
         for (int x = left; x < right; x++) {
             const T *pixel = row + mirrored(x, in.width) * L::CHANNELS;
-            if (!L::ALPHA || pixel[L::CHANNELS - 1]) atomicAdd(&counts[pixel[0]], 1u);
+            if (!L::ALPHA || pixel[L::CHANNELS - 1]) counts.add(pixel[0]);
         }
     }
 }
 
 /* pass.tile is the number of rows that a block takes. */
 template <class L> static __global__ __launch_bounds__(THREADS) void tile_counts_kernel(const KernelPass *table) {
-    constexpr bool BYTES = sizeof(typename L::Sample) == 1;
-    static_assert(THREADS == 256, "a thread clears and adds the count of one level");
-    __shared__ TileCount block_counts[THREADS];
     const KernelPass &pass = table[blockIdx.z];
     const Stage &stage = pass.task.stage;
     Strip slice = block_strip(pass);
@@ -80,27 +104,22 @@ template <class L> static __global__ __launch_bounds__(THREADS) void tile_counts
     int left = tile * stage.block.width;
     int right = left + stage.block.width;
     TileCount *totals = (TileCount *)(band_row(&pass.task.out, slice.top) + tile * tile_counts_bytes(&stage.in));
-    TileCount *counts = BYTES ? block_counts : totals;
-    if (BYTES) {
-        block_counts[threadIdx.x] = 0;
-        __syncthreads();
-    }
+    CountsOf<typename L::Sample> counts(totals, stage.in.maxval);
     if (left < width) count_inside<L>(pass.task, part, left, min(right, width), counts);
     if (right > width) count_beyond<L>(pass.task, part, max(left, width), right, counts);
-    if (BYTES) {
-        __syncthreads();
-        if (block_counts[threadIdx.x]) atomicAdd(&totals[threadIdx.x], block_counts[threadIdx.x]);
-    }
+    counts.flush();
 }
 
 void plan_tile_counts(StagePlan *plan, const StageTask &task) {
     const Stage &stage = task.stage;
     add_run_pass(plan, task, clear_counts_kernel, UNIT_BYTES, 1);
-    Kernel kernel = by_depth(stage.in, [&](auto sample) -> Kernel {
+    by_depth(stage.in, [&](auto sample) {
         using T = decltype(sample);
-        return has_alpha(&stage.in) ? tile_counts_kernel<Layout<T, 2>> : tile_counts_kernel<Layout<T, 1>>;
+        Kernel kernel = has_alpha(&stage.in) ? tile_counts_kernel<Layout<T, 2>> : tile_counts_kernel<Layout<T, 1>>;
+        int64_t block_rows = divide_up(CountsOf<T>::BLOCK_PIXELS, stage.block.width);
+        int64_t parts = divide_up(divide_up(stage.block.height, stage.block.slices), block_rows);
+        PlannedPass *planned = add_pass(plan, task, kernel, THREADS, parts * stage.block.per_side, 1);
+        planned->launch.shared_bytes = CountsOf<T>::SHARED_BYTES;
+        planned->pass.tile = (int)block_rows;
     });
-    int64_t block_rows = divide_up(BLOCK_PIXELS, stage.block.width);
-    int64_t parts = divide_up(divide_up(stage.block.height, stage.block.slices), block_rows);
-    add_pass(plan, task, kernel, THREADS, parts * stage.block.per_side, 1)->pass.tile = (int)block_rows;
 }
