@@ -29,7 +29,7 @@ static size_t upload_bytes(const ChainNeeds *needs) {
 
 size_t chains_cost(const Work *work) {
     ChainNeeds needs = chain_needs(work);
-    size_t cost = arena_cost(needs.scratch) + arena_cost(upload_bytes(&needs));
+    size_t cost = arena_cost(needs.scratch) + arena_cost(upload_bytes(&needs)) + arena_cost(needs.large_table_bytes);
     for (int i = 0; i < BAND_BUFFERS; i++) cost += arena_cost(needs.buffers[i]);
     return cost;
 }
@@ -44,7 +44,9 @@ static bool lower_all(const Work *works, size_t count, Arena *arena, ChainMemory
         ChainNeeds needs = chain_needs(work);
         for (int i = 0; i < BAND_BUFFERS; i++)
             if (!take_if_needed(arena, needs.buffers[i], &memory.buffers[i], error)) return false;
-        if (!take_if_needed(arena, needs.scratch, &memory.scratch, error)) return false;
+        if (!take_if_needed(arena, needs.scratch, &memory.scratch, error) ||
+            !take_if_needed(arena, needs.large_table_bytes, &memory.device_large_tables, error))
+            return false;
         chain_lower(work, &memory);
     }
     return true;
@@ -106,6 +108,11 @@ static void group_into_launches(OrderedPass *passes, size_t count, KernelPass *h
     }
 }
 
+/* A copy from pageable memory has read its source when it returns, so that can be freed at once. */
+static bool upload(void *device, const void *host, size_t bytes, cudaStream_t stream, Error *error) {
+    return cuda_ok(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream), error);
+}
+
 static bool fill_list(const Work *works, size_t count, const ChainNeeds *total, Arena *arena, cudaStream_t stream,
                       LaunchList *list, Error *error) {
     size_t bytes = upload_bytes(total);
@@ -113,16 +120,22 @@ static bool fill_list(const Work *works, size_t count, const ChainNeeds *total, 
     uint8_t *device = arena_take(arena, bytes, error);
     uint8_t *host = device ? allocate(bytes, error) : NULL;
     OrderedPass *passes = host ? allocate(total->passes * sizeof *passes, error) : NULL;
-    bool ok = passes != NULL;
+    LargeTable *tables = passes ? allocate(total->large_tables * sizeof *tables, error) : NULL;
+    bool ok = tables != NULL;
     if (ok) {
-        ChainMemory memory = {.host_taps = host + taps_offset, .device_taps = device + taps_offset, .passes = passes};
+        ChainMemory memory = {.host_taps = host + taps_offset,
+                              .device_taps = device + taps_offset,
+                              .passes = passes,
+                              .large_tables = tables};
         ok = lower_all(works, count, arena, memory, error);
     }
     if (ok) {
         group_into_launches(passes, total->passes, (KernelPass *)host, (const KernelPass *)device, list);
-        /* A copy from pageable memory has read its source when it returns, so that can be freed at once. */
-        ok = cuda_ok(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream), error);
+        ok = upload(device, host, bytes, stream, error);
     }
+    for (size_t i = 0; ok && i < total->large_tables; i++)
+        ok = upload(tables[i].device, tables[i].host, tables[i].bytes, stream, error);
+    free(tables);
     free(passes);
     free(host);
     return ok;
@@ -134,6 +147,7 @@ LaunchList *chains_prepare(const Work *works, size_t count, Arena *arena, cudaSt
         ChainNeeds needs = chain_needs(&works[i]);
         total.passes += needs.passes;
         total.taps += needs.taps;
+        total.large_tables += needs.large_tables;
     }
     LaunchList *list = allocate(sizeof *list + total.passes * sizeof(Launch), error);
     if (!list) return NULL;

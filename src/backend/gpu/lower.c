@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { NO_BUFFER = -1 };
+enum { NO_BUFFER = -1, LARGE_TABLE_BYTES = 64 << 10 };
 
 typedef struct {
     const Work *work;
@@ -13,8 +13,20 @@ typedef struct {
     int order; /* of the next pass */
 } Walk;
 
+static const void *add_large_table(Walk *walk, const void *table, size_t bytes) {
+    ChainMemory *memory = walk->memory;
+    walk->needs.large_tables++;
+    walk->needs.large_table_bytes += bytes;
+    if (!memory) return NULL;
+    uint8_t *on_device = memory->device_large_tables;
+    *memory->large_tables++ = (LargeTable){table, on_device, bytes};
+    memory->device_large_tables += bytes;
+    return on_device;
+}
+
 /* Adds a table to the upload, and returns where it will be on the device. */
 static const void *add_table(Walk *walk, const void *table, size_t bytes) {
+    if (bytes >= LARGE_TABLE_BYTES) return add_large_table(walk, table, bytes);
     ChainMemory *memory = walk->memory;
     walk->needs.taps += bytes;
     if (!memory) return NULL;
