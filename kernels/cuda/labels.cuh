@@ -1,6 +1,5 @@
 /* Labels 8-connected objects. A block labels a tile of the image in shared memory. Only the pixels on the tiles'
- * borders have nodes in device memory, in a forest that joins the pieces of an object. So no label is stored for the
- * other pixels: a later pass that needs theirs labels its tile again. */
+ * borders have nodes in device memory, in a forest that joins the pieces of an object. */
 #pragma once
 
 #include "kernels/cuda/plan.cuh"
@@ -94,44 +93,95 @@ DEVICE uint32_t first_run(uint32_t bits) {
     return bits & ~(bits + (bits & -bits));
 }
 
+/* Set pixels in neighbouring columns of two rows always touch. So the rows are labelled in pairs, by the runs of their
+ * union, which are less than half as many. A pair is also a word of such a union, and the first threads have one each.
+ */
+constexpr int TILE_PAIRS = TILE_THREADS / 2;
+
+/* The pair that has a thread's word. */
+DEVICE int pair_of(int thread) {
+    return thread / (2 * TILE_ROW_WORDS) * TILE_ROW_WORDS + thread % TILE_ROW_WORDS;
+}
+
+DEVICE uint32_t run_starts(uint32_t word) {
+    return word & ~(word << 1);
+}
+
+DEVICE int run_count(uint32_t word) {
+    return __popc(run_starts(word));
+}
+
 /* A tile's labels, in shared memory. Runs are cut at the ends of words, so that each belongs to one thread. */
 struct LabelledTile {
     static constexpr int LABEL_BITS = 16;
     static constexpr uint32_t NO_LABEL = (1 << LABEL_BITS) - 1;
+    static constexpr int CELLS = WORD_BITS / 2 * TILE_PAIRS;
     uint32_t words[TILE_THREADS];
+    uint32_t pairs[TILE_PAIRS];
     /* A forest of the runs. After label() each has its root, the label, in the low bits. The high bits of a root are
      * its object's tally, which starts at 0 and is for the kernel to use. */
-    uint32_t cells[WORD_BITS / 2 * TILE_THREADS];
+    uint32_t cells[CELLS];
 
-    /* Neighbouring threads have neighbouring cells, which lie in different banks. */
-    DEVICE uint32_t cell_of(int thread, int run) {
-        return run * TILE_THREADS + thread;
+    /* Neighbouring pairs have neighbouring cells, which lie in different banks. */
+    DEVICE uint32_t cell_of(int pair, int run) {
+        return run * TILE_PAIRS + pair;
     }
 
-    /* The last run of a thread's word that starts at or before `bit`. */
-    DEVICE uint32_t cell_at(int thread, uint32_t word, int bit) {
-        return cell_of(thread, __popc((word & ~(word << 1)) << (WORD_BITS - 1 - bit)) - 1);
+    /* The last run of a pair that starts at or before `bit`. */
+    METHOD uint32_t cell_at(int pair, int bit) const {
+        return cell_of(pair, run_count(pairs[pair] << (WORD_BITS - 1 - bit)) - 1);
     }
 
-    /* Unites a thread's runs with those above them and to their left. */
-    METHOD void unite_neighbours(int thread, uint32_t word) {
-        constexpr int LAST = WORD_BITS - 1;
-        bool reaches_left = (word & 1) && thread % TILE_ROW_WORDS > 0;
-        bool reaches_right = word >> LAST && thread % TILE_ROW_WORDS < TILE_ROW_WORDS - 1;
-        if (reaches_left && words[thread - 1] >> LAST)
-            unite(cells, cell_of(thread, 0), cell_at(thread - 1, words[thread - 1], LAST));
-        int upper = thread - TILE_ROW_WORDS;
-        if (upper < 0) return;
-        uint32_t above = words[upper];
-        for (auto rest = (uint32_t)run_contacts(above, above << 1, word, word << 1); rest; rest &= rest - 1) {
+    /* The word of a pair's upper row, which is the only one that can touch the pair above. */
+    METHOD const uint32_t *top_row(int pair) const {
+        return &words[2 * pair - pair % TILE_ROW_WORDS];
+    }
+
+    /* Makes each run of a pair a child of the first that it touches above, which needs no atomic operation. Returns a
+     * bit for each other run that is touched there. */
+    METHOD uint32_t link_upwards(int pair) {
+        int upper = pair - TILE_ROW_WORDS;
+        if (upper < 0) return 0;
+        uint32_t top = *top_row(pair);
+        uint32_t above = top_row(pair)[-TILE_ROW_WORDS];
+        uint32_t starts = run_starts(pairs[pair]) | run_starts(pairs[upper]);
+        uint32_t others = 0;
+        uint32_t linked = NO_LABEL;
+        for (auto rest = (uint32_t)run_contacts(above, above << 1, top, top << 1); rest;) {
             int bit = __ffs(rest) - 1;
-            unite(cells, cell_at(thread, word, bit), cell_at(upper, above, bit));
+            uint32_t cell = cell_at(pair, bit);
+            if (cell == linked)
+                others |= 1u << bit;
+            else
+                cells[cell] = cell_at(upper, bit);
+            linked = cell;
+            /* Until another run starts, all contacts are between the same two. */
+            uint32_t later_starts = starts & ~1u << bit;
+            rest &= later_starts | -later_starts;
         }
+        return others;
+    }
+
+    /* Unites a pair's runs with those at the bits that link_upwards has left, and with those in other columns of words.
+     */
+    METHOD void unite_neighbours(int pair, uint32_t contacts) {
+        constexpr int LAST = WORD_BITS - 1;
+        int column = pair % TILE_ROW_WORDS;
+        if (column > 0 && (pairs[pair] & 1) && pairs[pair - 1] >> LAST)
+            unite(cells, cell_of(pair, 0), cell_at(pair - 1, LAST));
+        int upper = pair - TILE_ROW_WORDS;
+        if (upper < 0) return;
+        for (; contacts; contacts &= contacts - 1) {
+            int bit = __ffs(contacts) - 1;
+            unite(cells, cell_at(pair, bit), cell_at(upper, bit));
+        }
+        const uint32_t *top = top_row(pair);
+        const uint32_t *above = top - TILE_ROW_WORDS;
         /* A pixel straight above is joined to those on either side of it already. */
-        if (reaches_left && !(above & 1) && words[upper - 1] >> LAST)
-            unite(cells, cell_of(thread, 0), cell_at(upper - 1, words[upper - 1], LAST));
-        if (reaches_right && !(above >> LAST) && (words[upper + 1] & 1))
-            unite(cells, cell_at(thread, word, LAST), cell_of(upper + 1, 0));
+        if (column > 0 && (*top & 1) && !(*above & 1) && above[-1] >> LAST)
+            unite(cells, cell_of(pair, 0), cell_at(upper - 1, LAST));
+        if (column < TILE_ROW_WORDS - 1 && *top >> LAST && !(*above >> LAST) && (above[1] & 1))
+            unite(cells, cell_at(pair, LAST), cell_of(upper + 1, 0));
     }
 
     /* Only its own thread writes a cell here, so none is set back from its root to an earlier ancestor. */
@@ -144,27 +194,67 @@ struct LabelledTile {
         }
     }
 
-    /* The whole block calls this, each thread with its word. It returns false at once if they are all 0. */
+    /* The whole block calls this, each thread with its word, and first_parent(cell) gives what each cell starts with.
+     * It returns false at once if the words are all 0. */
+    template <class FirstParent> METHOD bool fill(uint32_t word, FirstParent first_parent) {
+        uint32_t both_rows = word | __shfl_xor_sync(ALL_LANES, word, TILE_ROW_WORDS);
+        int pair = pair_of(threadIdx.x);
+        words[threadIdx.x] = word;
+        if (!is_lower_row()) pairs[pair] = both_rows;
+        for (int run = is_lower_row(); run < run_count(both_rows); run += 2)
+            cells[cell_of(pair, run)] = first_parent(cell_of(pair, run));
+        return __syncthreads_or(word != 0);
+    }
+
+    DEVICE bool is_lower_row() {
+        return threadIdx.x / TILE_ROW_WORDS % 2;
+    }
+
+    /* Calls visit(cell) for each cell in use, once in the whole block. */
+    template <class Visit> METHOD void for_each_cell(Visit visit) const {
+        int pair = pair_of(threadIdx.x);
+        int runs = run_count(pairs[pair]);
+        for (int run = is_lower_row(); run < runs; run += 2) visit(cell_of(pair, run));
+    }
+
+    /* The whole block calls this. */
+    METHOD void flatten() {
+        __syncthreads();
+        for_each_cell([&](uint32_t cell) { point_at_root(cell); });
+        __syncthreads();
+    }
+
+    /* As fill(), but finds the labels. */
     METHOD bool label(uint32_t word) {
-        int thread = threadIdx.x;
-        int runs = __popc(word & ~(word << 1));
-        words[thread] = word;
-        for (int run = 0; run < runs; run++) cells[cell_of(thread, run)] = cell_of(thread, run);
-        if (!__syncthreads_or(word != 0)) return false;
-        if (word) unite_neighbours(thread, word);
-        __syncthreads();
-        for (int run = 0; run < runs; run++) point_at_root(cell_of(thread, run));
-        __syncthreads();
+        if (!fill(word, [](uint32_t cell) { return cell; })) return false;
+        bool has_pair = threadIdx.x < TILE_PAIRS && pairs[threadIdx.x];
+        uint32_t contacts = has_pair ? link_upwards(threadIdx.x) : 0;
+        flatten();
+        if (has_pair) unite_neighbours(threadIdx.x, contacts);
+        flatten();
         return true;
     }
 
-    /* Calls visit(bits, label) for each run of this thread's word. */
+    /* Calls visit(bits, label) for the pixels that this thread's word has in each run of its pair. */
     template <class Visit> METHOD void for_each_run(Visit visit) const {
-        uint32_t rest = words[threadIdx.x];
-        for (int run = 0; rest; run++) {
+        int pair = pair_of(threadIdx.x);
+        uint32_t word = words[threadIdx.x];
+        uint32_t rest = pairs[pair];
+        for (int run = 0; rest & word; run++) {
             uint32_t bits = first_run(rest);
-            visit(bits, cells[cell_of(threadIdx.x, run)] & NO_LABEL);
+            if (bits & word) visit(bits & word, cells[cell_of(pair, run)] & NO_LABEL);
             rest ^= bits;
+        }
+    }
+
+    /* Calls visit(bit, label) for the few pixels of this thread's word that may be the first of an object: those that
+     * touch no earlier pixel of this word or of the one above. */
+    template <class Visit> METHOD void for_each_top(Visit visit) const {
+        uint32_t word = words[threadIdx.x];
+        uint32_t above = threadIdx.x < TILE_ROW_WORDS ? 0 : words[threadIdx.x - TILE_ROW_WORDS];
+        for (uint32_t rest = word & ~(word << 1 | above << 1 | above | above >> 1); rest; rest &= rest - 1) {
+            int bit = __ffs(rest) - 1;
+            visit(bit, cells[cell_at(pair_of(threadIdx.x), bit)] & NO_LABEL);
         }
     }
 
@@ -176,7 +266,7 @@ struct LabelledTile {
         int y = edge == TOP_EDGE ? 0 : edge == BOTTOM_EDGE ? TILE_SIDE - 1 : along;
         int thread = y * TILE_ROW_WORDS + x / WORD_BITS;
         if (!(words[thread] >> x % WORD_BITS & 1)) return NO_LABEL;
-        return cells[cell_at(thread, words[thread], x % WORD_BITS)] & NO_LABEL;
+        return cells[cell_at(pair_of(thread), x % WORD_BITS)] & NO_LABEL;
     }
 
     METHOD uint32_t tally(uint32_t label) const {

@@ -6,7 +6,7 @@
  *   3. remove the marks of all but an object's first piece;
  *   4. count the marks along each row, and clear the list;
  *   5. add up the rows' counts;
- *   6. label each tile again, measure its pieces in shared memory, and add each to its entry. */
+ *   6. measure each tile's pieces in shared memory, by the labels of the first pass, and add each to its entry. */
 #include "kernels/cuda/labels.cuh"
 
 using Wide = unsigned long long; /* the type of CUDA's 64-bit atomic operations */
@@ -32,6 +32,10 @@ DEVICE uint32_t white_pixels(const KernelPass &pass, const TilePlace &place) {
     return gather_bits(source.load<WORD_BITS>(place.row(pass)), 7) & first_bits(source.room);
 }
 
+DEVICE uint16_t *labels_of_tile(const KernelPass &pass, const TilePlace &place) {
+    return pass.objects.list.labels + ((size_t)place.y * place.across + place.x) * LabelledTile::CELLS;
+}
+
 static __global__ __launch_bounds__(TILE_THREADS) void mark_kernel(const KernelPass *table) {
     __shared__ LabelledTile tile;
     const KernelPass &pass = table[blockIdx.z];
@@ -42,11 +46,13 @@ static __global__ __launch_bounds__(TILE_THREADS) void mark_kernel(const KernelP
     uint32_t marks = 0;
     if (tile.label(white_pixels(pass, place))) {
         /* A piece's tally becomes the number of the tile's pixels from its first on. */
-        auto pixels_from = [](uint32_t bits) { return TILE_PIXELS - (threadIdx.x * WORD_BITS + __ffs(bits) - 1); };
-        tile.for_each_run([&](uint32_t bits, uint32_t label) { tile.raise_tally(label, pixels_from(bits)); });
+        auto pixels_from = [](int bit) { return (uint32_t)TILE_PIXELS - (threadIdx.x * WORD_BITS + bit); };
+        tile.for_each_top([&](int bit, uint32_t label) { tile.raise_tally(label, pixels_from(bit)); });
         __syncthreads();
-        tile.for_each_run([&](uint32_t bits, uint32_t label) {
-            if (tile.tally(label) == pixels_from(bits)) marks |= bits & -bits;
+        uint16_t *labels = labels_of_tile(pass, place);
+        tile.for_each_cell([&](uint32_t cell) { labels[cell] = (uint16_t)tile.cells[cell]; });
+        tile.for_each_top([&](int bit, uint32_t label) {
+            if (tile.tally(label) == pixels_from(bit)) marks |= 1u << bit;
         });
         uint32_t border_label = tile.border_label();
         int first = border_label == tile.NO_LABEL ? 0 : TILE_PIXELS - (int)tile.tally(border_label);
@@ -68,7 +74,10 @@ static __global__ __launch_bounds__(TILE_THREADS) void unmark_kernel(const Kerne
     Wide *firsts = (Wide *)pass.objects.list.firsts;
     Wide own = firsts[node];
     if (own == NO_PLACE) return;
-    Wide other = atomicMin(&firsts[find_root(pass.objects.parents, node)], own);
+    Wide *first = &firsts[find_root(pass.objects.parents, node)];
+    /* Nearly all pieces of a large object lose, and need not wait for each other to learn that. */
+    Wide other = __ldcg(first);
+    if (own < other) other = atomicMin(first, own);
     Wide later = own > other ? own : other;
     atomicAnd(&pass.objects.list.marks[later / WORD_BITS], ~(1u << later % WORD_BITS));
 }
@@ -143,8 +152,10 @@ struct TilePieces {
     static constexpr int SLOTS = 384;
     uint32_t entry[SLOTS], area[SLOTS], sum_x[SLOTS], sum_y[SLOTS];
     uint32_t left[SLOTS], top[SLOTS], right[SLOTS], bottom[SLOTS];
+    uint32_t keepers[SLOTS]; /* by a hash of the entry, the first slot that has it */
 
     METHOD void clear(uint32_t slot) {
+        keepers[slot] = SLOTS;
         area[slot] = 0;
         sum_x[slot] = 0;
         sum_y[slot] = 0;
@@ -173,9 +184,28 @@ struct TilePieces {
         widen(&top[slot], &bottom[slot], y, y);
     }
 
+    /* Pieces of one object meet outside the tile. Adding them up here first spares most atomic operations on the entry
+     * of a large object, for which all tiles wait. The whole block calls this, and the pieces that remain have an area.
+     */
+    METHOD void merge(bool has_slot) {
+        uint32_t slot = threadIdx.x;
+        if (has_slot) atomicMin(&keepers[entry[slot] % SLOTS], slot);
+        __syncthreads();
+        uint32_t keeper = has_slot ? keepers[entry[slot] % SLOTS] : slot;
+        if (keeper != slot && entry[keeper] == entry[slot]) {
+            atomicAdd(&area[keeper], area[slot]);
+            atomicAdd(&sum_x[keeper], sum_x[slot]);
+            atomicAdd(&sum_y[keeper], sum_y[slot]);
+            widen(&left[keeper], &right[keeper], left[slot], right[slot]);
+            widen(&top[keeper], &bottom[keeper], top[slot], bottom[slot]);
+            area[slot] = 0;
+        }
+        __syncthreads();
+    }
+
     METHOD void add_to_list(uint32_t slot, const Band &list, const TilePlace &place) const {
         auto *object = (ObjectFigures *)object_list_entry(&list, entry[slot]);
-        if (!object) return;
+        if (!object || !area[slot]) return;
         uint32_t x = place.x * TILE_SIDE;
         uint32_t y = place.y * TILE_SIDE;
         Wide count = area[slot];
@@ -221,7 +251,7 @@ DEVICE void measure_pieces(const KernelPass &pass, const TilePlace &place, const
         pieces.entry[slot] = entry_at(pass, firsts[find_root(pass.objects.parents, place.node())]);
 }
 
-static __global__ __launch_bounds__(TILE_THREADS) void measure_kernel(const KernelPass *table) {
+static __global__ __launch_bounds__(TILE_THREADS, 4) void measure_kernel(const KernelPass *table) {
     __shared__ LabelledTile tile;
     __shared__ TilePieces pieces;
     __shared__ uint32_t piece_count;
@@ -230,19 +260,20 @@ static __global__ __launch_bounds__(TILE_THREADS) void measure_kernel(const Kern
     const Stage &stage = pass.task.stage;
     if (!place.exists() || pass.objects.list.before_row[stage.in.height] > object_list_room(&stage.out)) return;
     if (threadIdx.x == 0) piece_count = 0;
-    if (!tile.label(white_pixels(pass, place))) return;
+    const uint16_t *labels = labels_of_tile(pass, place);
+    if (!tile.fill(white_pixels(pass, place), [=](uint32_t cell) { return __ldg(&labels[cell]); })) return;
     /* A piece's tally becomes its number in the tile. */
-    int run = 0;
-    tile.for_each_run([&](uint32_t, uint32_t label) {
-        if (label == tile.cell_of(threadIdx.x, run++)) tile.add_to_tally(label, atomicAdd(&piece_count, 1u));
+    tile.for_each_cell([&](uint32_t cell) {
+        if (tile.cells[cell] == cell) tile.add_to_tally(cell, atomicAdd(&piece_count, 1u));
     });
     __syncthreads();
     for (uint32_t first = 0; first < piece_count; first += pieces.SLOTS) {
         bool has_slot = threadIdx.x < pieces.SLOTS && first + threadIdx.x < piece_count;
-        if (has_slot) pieces.clear(threadIdx.x);
+        if (threadIdx.x < pieces.SLOTS) pieces.clear(threadIdx.x);
         __syncthreads();
         measure_pieces(pass, place, tile, first, pieces);
         __syncthreads();
+        pieces.merge(has_slot);
         if (has_slot) pieces.add_to_list(threadIdx.x, pass.task.out, place);
     }
 }
@@ -251,6 +282,8 @@ void plan_objects(StagePlan *plan, const StageTask &task) {
     int64_t height = task.stage.in.height;
     ObjectsPass objects = take_border_forest(plan, task);
     objects.list.firsts = (uint64_t *)take_scratch(plan, node_count(objects) * sizeof(uint64_t));
+    size_t tiles = node_count(objects) / TILE_THREADS;
+    objects.list.labels = (uint16_t *)take_scratch(plan, tiles * LabelledTile::CELLS * sizeof(uint16_t));
     objects.list.marks = take_node_values(plan, objects);
     objects.list.before_word = take_node_values(plan, objects);
     objects.list.before_row = (uint32_t *)take_scratch(plan, (height + 1) * sizeof(uint32_t));

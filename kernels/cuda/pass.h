@@ -40,6 +40,7 @@ typedef struct {
     /* Only the list of objects has these. The last three are laid out row by row. */
     struct {
         uint64_t *firsts;      /* for a node that stands for a piece: the place of its first pixel, or of its tree's */
+        uint16_t *labels;      /* of the cells of each tile */
         uint32_t *marks;       /* a bit for each pixel, which is set for the first of an object */
         uint32_t *before_word; /* the marks in the same row before each word of them */
         uint32_t *before_row;  /* the marks before each row, and last all of them */
