@@ -19,6 +19,7 @@
 
 enum {
     GAUSS_RUN = 16,
+    MIN_GAUSS_NODES = 3,
     MAX_GAUSS_NODES = 10,
     WIDE_GAUSS_RADIUS = 31, /* Under this, the nodes would be so many that they saved little. */
 };
@@ -42,15 +43,15 @@ PORTABLE int whole_groups(int radius) {
  * radius. With alpha that needs every weight to be right in proportion to itself; without, only the sum of the errors
  * counts. tests/unit/gaussian.c checks this for every radius. */
 PORTABLE int gauss_nodes(const Stage *stage) {
-    enum { FEWEST = 3, NEVER = INT32_MAX };
+    enum { NEVER = INT32_MAX };
     /* The radii from which 3 nodes are enough, then 4, and so on: without alpha, and with it. */
-    const int enough_from[2][2][MAX_GAUSS_NODES - FEWEST] = {
+    const int enough_from[2][2][MAX_GAUSS_NODES - MIN_GAUSS_NODES] = {
         {{91, 46}, {270, 97, 52, 40}},                                   /* 8 bits */
         {{NEVER, 181, 88, 55, 38}, {NEVER, NEVER, 139, 92, 58, 43, 34}}, /* 16 bits */
     };
     const int *radii = enough_from[sample_bytes(&stage->in) - 1][has_alpha(&stage->in)];
-    int nodes = FEWEST;
-    while (nodes < MAX_GAUSS_NODES && stage->radius < radii[nodes - FEWEST]) nodes++;
+    int nodes = MIN_GAUSS_NODES;
+    while (nodes < MAX_GAUSS_NODES && stage->radius < radii[nodes - MIN_GAUSS_NODES]) nodes++;
     return nodes;
 }
 
