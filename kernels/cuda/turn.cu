@@ -4,7 +4,7 @@
 #include "kernels/cuda/plan.cuh"
 #include "kernels/math/turn.h"
 
-constexpr int TURN_THREADS = 256;
+constexpr int TURN_THREADS = 128;
 constexpr int THREAD_PIXELS = 4;
 constexpr int CHUNK = ROW_ALIGNMENT;
 
@@ -20,7 +20,7 @@ template <class L> struct TurnTile {
 };
 
 /* The 16 bytes of input row y from `byte` on, which may lie partly or wholly outside the image. */
-template <class L> DEVICE Words<CHUNK> source_chunk(const StageTask &task, int y, int byte) {
+template <class L> static __device__ __noinline__ Words<CHUNK> source_chunk(const StageTask &task, int y, int byte) {
     using T = typename L::Sample;
     constexpr int SAMPLES = CHUNK / sizeof(T);
     int length = (int)task.stage.in.width * L::BYTES;
@@ -65,10 +65,21 @@ template <class L> DEVICE const uint8_t *copy_box(const StageTask &task, const S
     int rows = (int)(box.bottom - box.top + 1);
     constexpr int ACROSS = 8;
     int thread = threadIdx.y * Tile::THREADS_ACROSS + threadIdx.x;
-    for (int row = thread / ACROSS; row < rows; row += TURN_THREADS / ACROSS)
-        for (int chunk = thread % ACROSS; chunk < chunks; chunk += ACROSS)
-            Target::store_at(copy + row * Tile::PITCH + chunk * CHUNK,
-                             source_chunk<L>(task, top + row, left - skipped + chunk * CHUNK));
+    auto copy_chunks = [&](auto load) {
+        for (int chunk = thread % ACROSS; chunk < chunks; chunk += ACROSS) {
+#pragma unroll 4
+            for (int row = thread / ACROSS; row < rows; row += TURN_THREADS / ACROSS)
+                Target::store_at(copy + row * Tile::PITCH + chunk * CHUNK,
+                                 load(top + row, left - skipped + chunk * CHUNK));
+        }
+    };
+    /* Nearly all boxes lie wholly inside the image, and their loop needs no test. */
+    const Cursor input(task.in, task.stage.in, 0);
+    if (box.left >= 0 && box.right < task.stage.in.width && top >= input.top &&
+        top + rows - 1 <= input.top + input.last)
+        copy_chunks([&](int y, int byte) { return Source::load_at<CHUNK>(input.row(y) + byte); });
+    else
+        copy_chunks([&](int y, int byte) { return source_chunk<L>(task, y, byte); });
     __syncthreads();
     return copy + skipped;
 }
@@ -91,7 +102,7 @@ template <class L> DEVICE void blend_at(const uint8_t *copy, uint32_t x, uint32_
 template <class L> static __global__ __launch_bounds__(TURN_THREADS) void turn_kernel(const KernelPass *table) {
     using Tile = TurnTile<L>;
     const KernelPass &pass = table[blockIdx.z];
-    const Turn &turn = pass.task.stage.turn;
+    const Turn turn = pass.task.stage.turn;
     int width = (int)pass.task.stage.out.width;
     int bottom = (int)pass.task.out.rows.bottom;
     int tile_left = blockIdx.x * Tile::SIDE;
