@@ -5,27 +5,24 @@
 /* The input pixels under one output pixel, with their weights as in area_weight(). */
 struct Footprint {
     int first, count;
-    uint32_t first_weight, whole_weight, last_weight;
+    int pixel_units;
+    int start, end; /* in units from the first pixel's start */
 
-    METHOD Footprint(const AreaRatio &ratio, int output) : whole_weight(ratio.to) {
+    METHOD Footprint(const AreaRatio &ratio, int output) : pixel_units(ratio.to) {
         /* The step is rounded down, so this is the first pixel or the one before it. */
-        first = (int)((uint32_t)output * ratio.step >> 32);
-        uint32_t before = (uint32_t)output * ratio.from - (uint32_t)first * ratio.to;
-        if (before >= ratio.to) {
-            first++;
-            before -= ratio.to;
-        }
-        /* The last unit lies `whole` pixels and `rest` units after the first. */
-        uint32_t last = before + ratio.rest;
-        bool carry = last >= ratio.to;
-        count = (int)ratio.whole + carry + 1;
-        last_weight = last + 1 - (carry ? ratio.to : 0);
-        first_weight = (count > 1 ? ratio.to : last_weight) - before;
+        int rough = (int)((uint32_t)output * ratio.step >> 32);
+        uint32_t units = (uint32_t)output * ratio.from - (uint32_t)rough * ratio.to;
+        bool is_next = units >= ratio.to;
+        first = rough + is_next;
+        start = (int)(units - is_next * ratio.to);
+        end = start + (int)ratio.from;
+        count = (int)ratio.whole + 1 + (start + ratio.rest >= ratio.to);
     }
 
     /* It is 0 after the last pixel. */
     METHOD uint32_t weight(int k) const {
-        return k == 0 ? first_weight : k < count - 1 ? whole_weight : k < count ? last_weight : 0;
+        int before = k * pixel_units;
+        return max(min(end, before + pixel_units) - max(start, before), 0);
     }
 };
 
@@ -33,7 +30,6 @@ template <class L, class ColumnType, class SumType> struct AreaFilter {
     using Column = ColumnType;
     using Sum = SumType;
     static constexpr int ROWS = ColumnOfRows<Column>::ROWS;
-    static constexpr int SAMPLES = RUN_SAMPLES<L>;
     AreaRatio across, down;
     Divisor<Sum> area;
 
@@ -54,21 +50,25 @@ template <class L, class ColumnType, class SumType> struct AreaFilter {
     }
 
     /* The rows are summed side by side, so that a load for each is in flight. */
-    METHOD void sum_down(const Source &source, Strip rows, ColumnOfRows<Column> (&sums)[SAMPLES]) const {
+    METHOD void sum_down(const Source &source, Strip rows, ColumnOfRows<Column> (&sums)[RUN_SAMPLES]) const {
         auto footprint = [&](int row) { return Footprint(down, min(rows.top + row, rows.bottom - 1)); };
         int most = 0;
+        /* The last steps prefetch for the rows that the block will make next. */
+        int rows_of_group = (int)(ROWS * down.step >> 32);
         UNROLL
         for (int row = 0; row < ROWS; row++) most = max(most, footprint(row).count);
 #pragma unroll 1
         for (int k = 0; source.room > 0 && k < most; k++) {
+            int ahead = k + 2 < most ? k + 2 : k + 2 - most + rows_of_group;
             Words<RUN_BYTES<L>> runs[ROWS];
             UNROLL
             for (int row = 0; row < ROWS; row++) runs[row] = source.load<RUN_BYTES<L>>(footprint(row).first + k);
             UNROLL
             for (int row = 0; row < ROWS; row++) {
-                if (k + 2 < most) prefetch(source.row(footprint(row).first + k + 2));
+                uint32_t weight = footprint(row).weight(k);
+                prefetch(source.row(footprint(row).first + ahead));
                 UNROLL
-                for (int i = 0; i < SAMPLES; i++) add_weighted(sums[i].at[row], runs[row], i, footprint(row).weight(k));
+                for (int i = 0; i < RUN_SAMPLES; i++) add_weighted(sums[i].at[row], runs[row], i, weight);
             }
         }
     }

@@ -231,8 +231,23 @@ struct Target : Cursor {
         ((T *)row(y))[index] = (T)finished(value);
     }
 
-    template <class L> METHOD void store_pixel(int y, int x, const uint32_t *samples) const {
+    /* Stores pixel x of each of a strip's rows, which may be fewer than ROWS. */
+    template <class L, int ROWS>
+    METHOD void store_pixels_down(Strip rows, int x, uint32_t (&samples)[ROWS][L::CHANNELS]) const {
+        using T = typename L::Sample;
+        if (finish.threshold | finish.flip) {
+            UNROLL
+            for (int i = 0; i < ROWS * L::CHANNELS; i++) {
+                uint32_t &sample = samples[i / L::CHANNELS][i % L::CHANNELS];
+                sample = finished(sample);
+            }
+        }
+        uint8_t *pixel = row(rows.top) + (uint32_t)x * L::BYTES;
         UNROLL
-        for (int c = 0; c < L::CHANNELS; c++) store_sample<typename L::Sample>(y, x * L::CHANNELS + c, samples[c]);
+        for (int i = 0; i < ROWS; i++, pixel += stride) {
+            UNROLL
+            for (int c = 0; c < L::CHANNELS; c++)
+                if (rows.top + i < rows.bottom) ((T *)pixel)[c] = (T)samples[i][c];
+        }
     }
 };

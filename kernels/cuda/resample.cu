@@ -47,7 +47,6 @@ struct StepsDown {
 template <class L> struct TapsFilter {
     using Column = float;
     using Sum = float;
-    static constexpr int SAMPLES = RUN_SAMPLES<L>;
     static constexpr int BATCH = 4; /* the rows whose loads are in flight together */
     const KernelPass &pass;
 
@@ -58,20 +57,20 @@ template <class L> struct TapsFilter {
     }
 
     DEVICE void take_row(const Words<RUN_BYTES<L>> &run, ColumnOfRows<float> taps,
-                         ColumnOfRows<float> (&sums)[SAMPLES]) {
-        uint32_t samples[SAMPLES];
-        float values[SAMPLES];
+                         ColumnOfRows<float> (&sums)[RUN_SAMPLES]) {
+        uint32_t samples[RUN_SAMPLES];
+        float values[RUN_SAMPLES];
         UNROLL
-        for (int i = 0; i < SAMPLES; i++) samples[i] = run.template sample<typename L::Sample>(i);
+        for (int i = 0; i < RUN_SAMPLES; i++) samples[i] = run.template sample<typename L::Sample>(i);
         ScaledFloats<L>::inputs(samples, values);
         UNROLL
-        for (int i = 0; i < SAMPLES; i++) {
+        for (int i = 0; i < RUN_SAMPLES; i++) {
             UNROLL
             for (int row = 0; row < taps.ROWS; row++) add(sums[i].at[row], taps.at[row], values[i]);
         }
     }
 
-    METHOD void sum_down(const Source &source, Strip rows, ColumnOfRows<float> (&sums)[SAMPLES]) const {
+    METHOD void sum_down(const Source &source, Strip rows, ColumnOfRows<float> (&sums)[RUN_SAMPLES]) const {
         __shared__ StepsDown steps;
         for (int done = 0, count = 1; done < count; done += BLOCK_THREADS) {
             if (done) __syncthreads();
@@ -82,6 +81,8 @@ template <class L> struct TapsFilter {
                 Words<RUN_BYTES<L>> runs[BATCH];
                 UNROLL
                 for (int i = 0; i < BATCH; i++) runs[i] = source.load<RUN_BYTES<L>>(steps.input_rows[step + i]);
+                UNROLL
+                for (int i = 0; i < BATCH; i++) prefetch(source.row(steps.input_rows[step + i] + 2 * BATCH));
                 UNROLL
                 for (int i = 0; i < BATCH; i++) take_row(runs[i], steps.taps[step + i], sums);
             }
