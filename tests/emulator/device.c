@@ -2,10 +2,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/emulator/runtime.h"
 
-enum { PROCESSORS = 2, CAPABILITY_MAJOR = 7, CAPABILITY_MINOR = 5 };
+enum { POLL_MICROSECONDS = 1000 };
 
 static atomic_bool has_faulted;
 static _Thread_local cudaError_t last_error;
@@ -30,8 +31,28 @@ bool emulator_setting_lists(const char *name, int64_t number) {
     return false;
 }
 
+void emulator_wait_for_file(const char *name, const char *event) {
+    const char *path = getenv(name);
+    if (!path || access(path, F_OK) == 0) return;
+    emulator_log(event, 1);
+    while (access(path, F_OK) != 0) usleep(POLL_MICROSECONDS);
+}
+
+/* The file is closed each time, as a program that has used CUDA may end without flushing its streams. */
+void emulator_log(const char *event, int64_t number) {
+    const char *path = getenv("EMULATED_GPU_LOG");
+    if (!path) return;
+    FILE *log = fopen(path, "ae");
+    if (!log || fprintf(log, "%s %lld\n", event, (long long)number) < 0 || fclose(log) != 0)
+        emulator_abort("cannot write EMULATED_GPU_LOG");
+}
+
 int64_t emulator_memory_bytes(void) {
     return emulator_setting("EMULATED_GPU_MEMORY", 1 << 30);
+}
+
+static int processor_count(void) {
+    return (int)emulator_setting("EMULATED_GPU_PROCESSORS", 2);
 }
 
 static int driver_version(void) {
@@ -61,6 +82,7 @@ cudaError_t emulator_begin_call(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (driver_version() < CUDART_VERSION) return emulator_fail(cudaErrorInsufficientDriver);
     if (visible && !*visible) return emulator_fail(cudaErrorNoDevice);
+    emulator_wait_for_file("EMULATED_GPU_START_AFTER", "starting");
     if (++calls == emulator_setting("EMULATED_GPU_FAIL_CALL", 0)) emulator_set_fault();
     return emulator_fault();
 }
@@ -127,14 +149,16 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
         .totalGlobalMem = (size_t)emulator_memory_bytes(),
         .major = CAPABILITY_MAJOR,
         .minor = CAPABILITY_MINOR,
-        .multiProcessorCount = PROCESSORS,
+        .multiProcessorCount = processor_count(),
+        .integrated = (int)emulator_setting("EMULATED_GPU_INTEGRATED", 0),
     };
     return begin_call_on(device);
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device) {
     switch (attribute) {
-    case cudaDevAttrMultiProcessorCount: *value = PROCESSORS; break;
+    case cudaDevAttrMultiProcessorCount: *value = processor_count(); break;
+    case cudaDevAttrKernelExecTimeout: *value = (int)emulator_setting("EMULATED_GPU_WATCHDOG", 0); break;
     case cudaDevAttrComputeCapabilityMajor: *value = CAPABILITY_MAJOR; break;
     case cudaDevAttrComputeCapabilityMinor: *value = CAPABILITY_MINOR; break;
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: *value = OPT_IN_SHARED_BYTES; break;

@@ -8,7 +8,7 @@
 #include "tests/emulator/runtime.h"
 #include "tests/emulator/threads.h"
 
-enum { MAX_KERNELS = 2048 };
+enum { MAX_KERNELS = 2048, OLDER_CAPABILITY = 70 };
 
 typedef struct {
     EmulatedKernel compiled;
@@ -47,7 +47,20 @@ static int max_threads(const EmulatedKernel *kernel) {
     return (int)min64(limit, warps * WARP_LANES);
 }
 
+static const char COMPILE_AFTER[] = "EMULATED_GPU_COMPILE_AFTER";
+
+/* The first kernel is ready at once, so that a program cannot take it for proof that the others are. */
+static void wait_for_compiler(const void *address) {
+    static _Atomic(const void *) first;
+    const void *earlier = NULL;
+    if (!atomic_compare_exchange_strong(&first, &earlier, address) && earlier != address)
+        emulator_wait_for_file(COMPILE_AFTER, "compiling");
+}
+
 static struct cudaFuncAttributes attributes_of(const void *address) {
+    int capability = CAPABILITY_MAJOR * 10 + CAPABILITY_MINOR;
+    bool has_only_ptx = getenv(COMPILE_AFTER) != NULL;
+    if (has_only_ptx) wait_for_compiler(address);
     emulator_lock();
     const Kernel *kernel = kernel_at(address);
     struct cudaFuncAttributes attributes = {
@@ -55,6 +68,8 @@ static struct cudaFuncAttributes attributes_of(const void *address) {
         .maxThreadsPerBlock = max_threads(&kernel->compiled),
         .numRegs = kernel->compiled.registers,
         .maxDynamicSharedSizeBytes = kernel->max_dynamic_bytes,
+        .ptxVersion = has_only_ptx ? OLDER_CAPABILITY : capability,
+        .binaryVersion = capability,
     };
     emulator_unlock();
     return attributes;
@@ -113,6 +128,7 @@ cudaError_t emulated_launch(const EmulatedLaunch *launch, cudaStream_t stream) {
     if (status) return status;
     status = check_limits(launch);
     if (status) return emulator_fail(status);
+    emulator_log("launch", (int64_t)launch->grid.x * launch->grid.y * launch->grid.z);
     if (emulator_setting("EMULATED_GPU_SKIP_KERNELS", 0)) return cudaSuccess;
 
     QueuedLaunch *queued = malloc(sizeof *queued + launch->argument_bytes);

@@ -31,7 +31,9 @@ static bool add_block(void *start, size_t bytes, MemoryKind kind) {
     if (!block) return false;
     *block = (Block){blocks, ~(uintptr_t)start, bytes, kind};
     blocks = block;
-    if (kind == MEMORY_DEVICE) used_bytes += (int64_t)bytes;
+    if (kind != MEMORY_DEVICE) return true;
+    used_bytes += (int64_t)bytes;
+    emulator_log("memory", used_bytes);
     return true;
 }
 

@@ -15,6 +15,8 @@ enum {
     OPT_IN_SHARED_BYTES = 64 << 10,
 };
 
+enum { CAPABILITY_MAJOR = 7, CAPABILITY_MINOR = 5 };
+
 /* What memory holds before it is written. */
 enum { GARBAGE_BYTE = 0xA5 };
 
@@ -24,6 +26,12 @@ int64_t emulator_setting(const char *name, int64_t fallback);
 
 /* Whether a setting such as "2,5-7,10-" holds a number. */
 bool emulator_setting_lists(const char *name, int64_t number);
+
+/* If a setting names a file, this notes `event` in the log and waits until the file exists. */
+void emulator_wait_for_file(const char *name, const char *event);
+
+/* Adds a line to the log, if there is one. */
+void emulator_log(const char *event, int64_t number);
 
 int64_t emulator_memory_bytes(void);
 
