@@ -17,13 +17,6 @@ make_inputs() {
         gpuimg convert - -o in/alpha.png
 }
 
-# copies COUNT FILE FOLDER
-copies() {
-    mkdir -p "$3"
-    # shellcheck disable=SC2046 # the names have no spaces
-    tee $(seq -f "$3/%g.${2##*.}" "$1") <"$2" >/dev/null
-}
-
 @test "auto starts CUDA only for work that the GPU shortens" {
     unit policy
 }

@@ -10,6 +10,13 @@ python_with_pillow() {
     $python "$@"
 }
 
+# copies COUNT FILE FOLDER
+copies() {
+    mkdir -p "$3"
+    # shellcheck disable=SC2046 # the names have no spaces
+    tee $(seq -f "$3/%g.${2##*.}" "$1") <"$2" >/dev/null
+}
+
 # count_routes <REPORT: how many files that ended well went each way, as in "2 cpu>gpu 5 gpu>gpu".
 count_routes() {
     sed -n 's/.*"status":"ok".*"decoder":"\([a-z]*\)","encoder":"\([a-z]*\)".*/\1>\2/p' | sort | uniq -c | xargs

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/cuda/module.cuh"
 #include "kernels/portable.h"
 
 /* METHOD marks a member function for the device, and DEVICE a free or static one. Both are always inlined, since an

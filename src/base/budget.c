@@ -9,7 +9,7 @@
 struct Budget {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    int64_t size, held;
+    int64_t size, held, set_aside;
     /* Takers are served in the order of their arrival, so that small images cannot keep a large one waiting. */
     uint64_t arrived, served;
 };
@@ -30,8 +30,15 @@ int64_t budget_size(const Budget *budget) {
     return budget ? budget->size : INT64_MAX;
 }
 
+void budget_set_aside(Budget *budget, int64_t bytes) {
+    if (!budget) return;
+    pthread_mutex_lock(&budget->lock);
+    budget->set_aside = bytes;
+    pthread_mutex_unlock(&budget->lock);
+}
+
 static bool fits(const Budget *budget, int64_t bytes) {
-    return bytes <= budget->size - budget->held;
+    return bytes <= budget->size - budget->set_aside - budget->held;
 }
 
 void budget_take(Budget *budget, int64_t bytes) {

@@ -15,6 +15,9 @@ void budget_close(Budget *budget);
 
 int64_t budget_size(const Budget *budget);
 
+/* From now on so many bytes in all are not for taking, as they are used in another way. The size stays as it is. */
+void budget_set_aside(Budget *budget, int64_t bytes);
+
 /* Waits until `bytes` fit, or until nothing else is held: one image always proceeds. The caller must hold none. */
 void budget_take(Budget *budget, int64_t bytes);
 

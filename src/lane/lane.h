@@ -13,6 +13,7 @@ typedef struct {
     bool gpu_decodes, gpu_encodes;
     int64_t in_bytes, out_bytes; /* of pixels */
     int64_t later_pages;         /* about how many follow that page; a RouteTest is told only whether there are any */
+    int64_t analysed_bytes;      /* of the summaries that the host works on; the lane does not tell a RouteTest */
 } Route;
 
 /* False if the lane cannot take the job. The job need not have begun, but has its `input_status`. This reads the

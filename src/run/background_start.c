@@ -12,9 +12,10 @@ enum { POLL_MICROSECONDS = 500 };
 /* Times CUDA_START_SECONDS. A start that takes longer may take seconds, as without the driver's persistence mode. */
 static const double PATIENCE = 1.5;
 
+/* A worker that launched a kernel first would wait for the driver to compile it, and its file with it. */
 static void *start_cuda(void *context) {
     BackgroundStart *start = context;
-    if (gpu_start(start->device, &start->cause))
+    if (gpu_start(start->device, &start->cause) && gpu_compile_kernels(&start->cause))
         start->state = GPU_READY;
     else
         start->state = gpu_is_absent() ? GPU_UNUSABLE : GPU_NOT_STARTED;

@@ -10,6 +10,7 @@
 enum { DEVICES = DEVICE_REFERENCE + 1 };
 
 struct Engines {
+    Budget *budget;
     Lane *lane;
     /* Held for reading around a band on the GPU, and for writing by a thread that needs all the others' memory. */
     pthread_rwlock_t gpu_use;
@@ -17,9 +18,12 @@ struct Engines {
     Engine *of_thread[][DEVICES];
 };
 
-Engines *engines_open(int threads, Lane *lane, Error *error) {
+Engines *engines_open(Resources resources, Lane *lane, Error *error) {
+    int threads = pool_size(resources.pool);
     Engines *engines = allocate_zeroed(1, sizeof *engines + threads * sizeof *engines->of_thread, error);
-    if (engines) *engines = (Engines){.lane = lane, .gpu_use = PTHREAD_RWLOCK_INITIALIZER, .threads = threads};
+    if (!engines) return NULL;
+    *engines =
+        (Engines){.budget = resources.budget, .lane = lane, .gpu_use = PTHREAD_RWLOCK_INITIALIZER, .threads = threads};
     return engines;
 }
 
@@ -41,15 +45,17 @@ bool engines_close(Engines *engines, Error *error) {
     return ok;
 }
 
-static Engine *open_engine(Device device, Error *error) {
-    if (device == DEVICE_GPU) return gpu_engine_open(error);
-    return host_engine_open(device == DEVICE_REFERENCE ? &ref_kernels : cpu_kernels(isa_chosen()), error);
+static Engine *open_engine(const Engines *engines, Device device, Error *error) {
+    if (device != DEVICE_GPU)
+        return host_engine_open(device == DEVICE_REFERENCE ? &ref_kernels : cpu_kernels(isa_chosen()), error);
+    gpu_claim_memory(engines->budget);
+    return gpu_engine_open(error);
 }
 
 static bool run_on_own(Engines *engines, Device device, const Work *work, EngineTimes *times, Error *error) {
     assert(pool_thread_number() < engines->threads);
     Engine **engine = &engines->of_thread[pool_thread_number()][device];
-    if (!*engine) *engine = open_engine(device, error);
+    if (!*engine) *engine = open_engine(engines, device, error);
     if (!*engine) return false;
     (*engine)->times = times;
     return (*engine)->run(*engine, work, error);

@@ -6,7 +6,7 @@
 typedef struct Engines Engines;
 
 /* `lane` is asked for device memory when that runs out. */
-Engines *engines_open(int threads, Lane *lane, Error *error);
+Engines *engines_open(Resources resources, Lane *lane, Error *error);
 
 /* Frees them even if the GPU reports a fault. Takes NULL too. */
 bool engines_close(Engines *engines, Error *error);

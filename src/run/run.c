@@ -58,7 +58,7 @@ static bool open_parts(Run *run, int threads, int64_t memory_bytes, Error *error
     Resources *resources = &run->dispatcher.resources;
     return (resources->pool = pool_open(threads, error)) && (resources->budget = budget_open(memory_bytes, error)) &&
            (run->lane = lane_open(*resources, route_suits_queue, error)) &&
-           (run->engines = engines_open(threads, run->lane, error)) &&
+           (run->engines = engines_open(*resources, run->lane, error)) &&
            (run->automatic = auto_open(*resources, run->engines, error));
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/gpu/lower.h"
+#include "backend/gpu/watchdog.h"
 #include "base/memory.h"
 
 /* A grid is as large as its largest pass, and the other passes' spare blocks exit at once. A launch may have
@@ -80,12 +81,15 @@ static int compare_passes(const void *first, const void *second) {
     return a->blocks_y - b->blocks_y;
 }
 
-/* The launch of as many of these passes, from the first on, as suit one grid. */
+/* The launch of as many of these passes, from the first on, as suit one grid and any watchdog. */
 static Launch next_launch(const OrderedPass *passes, size_t count, const KernelPass *table) {
     Launch launch = {.settings = passes->planned.launch, .table = table};
     int64_t useful_blocks = 0;
+    double seconds = 0;
     for (; launch.count < min64((int64_t)count, MAX_GRID_SIDE); launch.count++) {
         if (compare_launches(passes, &passes[launch.count]) != 0) break;
+        seconds += passes[launch.count].seconds;
+        if (launch.count && seconds > watchdog_launch_seconds()) break;
         const PlannedPass *next = &passes[launch.count].planned;
         int64_t blocks_x = max64(launch.blocks_x, next->blocks_x);
         int64_t blocks_y = max64(launch.blocks_y, next->blocks_y);

@@ -1,6 +1,7 @@
 #include "backend/gpu/device.h"
 
 #include <assert.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backend/gpu.h"
@@ -49,12 +50,27 @@ bool gpu_allocate_pinned(uint8_t **block, size_t bytes, Error *error) {
     return ok;
 }
 
+/* Of all the blocks in the process, which uses one GPU. */
+static atomic_size_t allocated_bytes;
+static atomic_size_t most_bytes = SIZE_MAX;
+
+void arena_limit_all(size_t bytes) {
+    most_bytes = bytes;
+}
+
+static cudaError_t allocate_within_limit(void **block, size_t bytes) {
+    size_t before = atomic_fetch_add(&allocated_bytes, bytes);
+    cudaError_t status = before && before + bytes > most_bytes ? cudaErrorMemoryAllocation : cudaMalloc(block, bytes);
+    if (status != cudaSuccess) allocated_bytes -= bytes;
+    return status;
+}
+
 bool arena_reset(Arena *arena, size_t bytes, Error *error) {
     arena->used = 0;
     if (bytes <= arena->size) return true;
     if (!arena_free(arena, error)) return false;
     void *block;
-    cudaError_t status = cudaMalloc(&block, arena_cost(bytes));
+    cudaError_t status = allocate_within_limit(&block, arena_cost(bytes));
     if (status == cudaErrorMemoryAllocation) return out_of_memory(bytes, error);
     if (!cuda_ok(status, error)) return false;
     *arena = (Arena){block, arena_cost(bytes), 0};
@@ -62,9 +78,10 @@ bool arena_reset(Arena *arena, size_t bytes, Error *error) {
 }
 
 bool arena_free(Arena *arena, Error *error) {
-    void *block = arena->base;
+    bool ok = !arena->base || cuda_ok(cudaFree(arena->base), error);
+    allocated_bytes -= arena->size;
     *arena = (Arena){0};
-    return !block || cuda_ok(cudaFree(block), error);
+    return ok;
 }
 
 void *arena_take(Arena *arena, size_t bytes, Error *error) {

@@ -34,6 +34,10 @@ enum { ARENA_ALIGNMENT = 256 };
  * the host is counted in a batch's cost as this many bytes of the arena. */
 enum { HOST_WEIGHT = 128 };
 
+/* From now on the blocks of all arenas may have so many bytes together. As with the host's budget, a single one may be
+ * larger, so that one image always proceeds. */
+void arena_limit_all(size_t bytes);
+
 /* Empties the arena, and replaces its block if that is smaller than `bytes`. */
 bool arena_reset(Arena *arena, size_t bytes, Error *error);
 bool arena_free(Arena *arena, Error *error);

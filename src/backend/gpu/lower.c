@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "backend/gpu/watchdog.h"
+
 enum { NO_BUFFER = -1, LARGE_TABLE_BYTES = 64 << 10 };
 
 typedef struct {
@@ -48,22 +50,30 @@ static StagePlan empty_plan(const Walk *walk) {
     return (StagePlan){.scratch = walk->memory ? (uintptr_t)walk->memory->scratch : 0};
 }
 
-/* A pass that is too tall for one grid is entered as several, which may run in any order. */
-static void add_planned_pass(Walk *walk, const PlannedPass *planned) {
-    for (int first = 0; first < planned->blocks_y; first += MAX_GRID_SIDE) {
+/* How many of `count` equal parts, which take so many seconds together, one launch may have. */
+static int64_t parts_in_launch(int64_t count, double seconds) {
+    double most_seconds = watchdog_launch_seconds();
+    return seconds <= most_seconds ? count : max64((int64_t)((double)count * most_seconds / seconds), 1);
+}
+
+/* A pass that is too tall for a grid, or too long for a watchdog, is entered as several that run in any order. */
+static void add_planned_pass(Walk *walk, const PlannedPass *planned, double seconds) {
+    int most_blocks_y = (int)min64(parts_in_launch(planned->blocks_y, seconds), MAX_GRID_SIDE);
+    for (int first = 0; first < planned->blocks_y; first += most_blocks_y) {
         walk->needs.passes++;
         if (!walk->memory) continue;
         OrderedPass *part = walk->memory->passes++;
-        *part = (OrderedPass){walk->order, *planned};
+        *part = (OrderedPass){.order = walk->order, .planned = *planned};
         part->planned.pass.first_block_y = first;
-        part->planned.blocks_y = (int)min64(planned->blocks_y - first, MAX_GRID_SIDE);
+        part->planned.blocks_y = (int)min64(planned->blocks_y - first, most_blocks_y);
+        part->seconds = seconds * part->planned.blocks_y / planned->blocks_y;
     }
     walk->order++;
 }
 
-static void add_plan(Walk *walk, const StagePlan *plan) {
+static void add_plan(Walk *walk, const StagePlan *plan, double seconds) {
     if (plan->scratch_bytes > walk->needs.scratch) walk->needs.scratch = plan->scratch_bytes;
-    for (int i = 0; i < plan->count; i++) add_planned_pass(walk, &plan->passes[i]);
+    for (int i = 0; i < plan->count; i++) add_planned_pass(walk, &plan->passes[i], seconds);
 }
 
 static void add_stage(Walk *walk, StageTask task, Finish finish) {
@@ -74,7 +84,23 @@ static void add_stage(Walk *walk, StageTask task, Finish finish) {
     if (task.stage.table.bytes) task.stage.table.data = add_table(walk, task.stage.table.data, task.stage.table.bytes);
     StagePlan plan = empty_plan(walk);
     plan_stage(&plan, &task, finish);
-    add_plan(walk, &plan);
+    add_plan(walk, &plan, stage_launch_seconds(&task));
+}
+
+static Band rows_of(const Walk *walk, const Band *band, Rows rows) {
+    return walk->memory ? band_part(band, rows) : (Band){NULL, band->stride, rows};
+}
+
+/* A median's blocks are tall and slow, so even one row of them may be too long for a watchdog. It is then made a few
+ * rows of pixels at a time. */
+static void add_median(Walk *walk, const StageTask *task, Finish finish) {
+    Rows all = task->out.rows;
+    int64_t height = parts_in_launch(row_count(task->in.rows), stage_launch_seconds(task));
+    for (int64_t top = all.top; top < all.bottom; top += height) {
+        Rows rows = {top, min64(top + height, all.bottom)};
+        Band in = rows_of(walk, &task->in, stage_input_rows(&task->stage, rows));
+        add_stage(walk, (StageTask){task->stage, in, in, rows_of(walk, &task->out, rows)}, finish);
+    }
 }
 
 static Band band_in_buffer(Walk *walk, int buffer, const Shape *shape, Rows rows) {
@@ -106,7 +132,7 @@ static Band add_stages(Walk *walk) {
     const Work *work = walk->work;
     Rows rows[MAX_STAGES + 1];
     chain_rows(work->stages, work->count, work->out.rows, rows);
-    Band in = walk->memory ? band_part(&work->in, rows[0]) : (Band){.rows = rows[0]};
+    Band in = rows_of(walk, &work->in, rows[0]);
     Band side = {0};
     int in_buffer = NO_BUFFER;
     int side_buffer = NO_BUFFER;
@@ -118,7 +144,11 @@ static Band add_stages(Walk *walk) {
         while (out_buffer == in_buffer || out_buffer == side_buffer) out_buffer++;
         bool makes_output = next == work->count && work->out.data;
         Band out = makes_output ? work->out : band_in_buffer(walk, out_buffer, &work->stages[next - 1].out, rows[next]);
-        add_stage(walk, (StageTask){*stage, in, stage->side ? side : in, out}, finish);
+        StageTask task = {*stage, in, stage->side ? side : in, out};
+        if (stage->kind == STAGE_MEDIAN)
+            add_median(walk, &task, finish);
+        else
+            add_stage(walk, task, finish);
         if (is_side_input(work, i)) {
             side = in;
             side_buffer = in_buffer;
@@ -133,15 +163,14 @@ static Band add_stages(Walk *walk) {
 static ChainNeeds walk_chain(const Work *work, ChainMemory *memory) {
     Walk walk = {.work = work, .memory = memory};
     Band result = add_stages(&walk);
-    if (work->count == 0 && work->out.data) {
-        /* The minimum of a window of one pixel is a copy. */
-        Stage copy = {.kind = STAGE_MIN, .in = work->shape, .out = work->shape};
+    /* The minimum of a window of one pixel is a copy. */
+    Stage copy = {.kind = STAGE_MIN, .in = work->shape, .out = work->shape};
+    if (work->count == 0 && work->out.data)
         add_stage(&walk, (StageTask){.stage = copy, .in = result, .out = work->out}, (Finish){0});
-    }
     if (work->counts) {
         StagePlan plan = empty_plan(&walk);
         plan_histogram(&plan, &(CountTask){work->shape, result, work->visible_only, work->counts});
-        add_plan(&walk, &plan);
+        add_plan(&walk, &plan, stage_launch_seconds(&(StageTask){.stage = copy, .in = result, .out = result}));
     }
     return walk.needs;
 }

@@ -22,6 +22,7 @@ ChainNeeds chain_needs(const Work *work);
 typedef struct {
     int order;
     PlannedPass planned;
+    double seconds; /* as in watchdog.h */
 } OrderedPass;
 
 /* A table that is uploaded from where it lies, since gathering it with the others would take longer. */

@@ -5,15 +5,18 @@
 
 #include "backend/gpu.h"
 #include "backend/gpu/device.h"
+#include "backend/gpu/watchdog.h"
 #include "base/clock.h"
+#include "kernels/cuda/modules.h"
 
 enum { OLDEST_CAPABILITY = 75 };
 
 /* CUDA starts once in a process, so this is the process's and no run's. It is constant once `tried` is set. */
 static struct {
     pthread_mutex_t lock;
-    bool tried, started, absent;
+    bool tried, started, absent, integrated;
     int device;
+    int64_t total_bytes;
     GpuInfo info;
     Error cause;
 } cuda = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -50,7 +53,7 @@ static bool start_ok(cudaError_t status, Error *error) {
 }
 
 static bool start(int device, Error *error) {
-    int count;
+    int count, has_watchdog;
     struct cudaDeviceProp properties;
     size_t free_bytes, total_bytes;
     if (!start_ok(cudaGetDeviceCount(&count), error)) return false;
@@ -60,10 +63,14 @@ static bool start(int device, Error *error) {
     if (properties.major * 10 + properties.minor < OLDEST_CAPABILITY)
         return FAIL(error, "the %.100s is too old: its compute capability is %d.%d, and gpuimg needs 7.5",
                     properties.name, properties.major, properties.minor);
-    if (!start_ok(cudaSetDevice(device), error) || !start_ok(cudaMemGetInfo(&free_bytes, &total_bytes), error))
+    if (!start_ok(cudaSetDevice(device), error) || !start_ok(cudaMemGetInfo(&free_bytes, &total_bytes), error) ||
+        !start_ok(cudaDeviceGetAttribute(&has_watchdog, cudaDevAttrKernelExecTimeout, device), error))
         return false;
+    if (has_watchdog) watchdog_set_limits(properties.multiProcessorCount);
     memcpy(cuda.info.name, properties.name, sizeof cuda.info.name);
     cuda.info.free_bytes = (int64_t)free_bytes;
+    cuda.total_bytes = (int64_t)total_bytes;
+    cuda.integrated = properties.integrated;
     cuda.device = device;
     return true;
 }
@@ -85,6 +92,20 @@ const GpuInfo *gpu_start(int device, Error *error) {
 
 bool gpu_is_absent(void) {
     return cuda.absent;
+}
+
+bool gpu_compile_kernels(Error *error) {
+    return gpu_attach(error) && start_ok(modules_compile(), error);
+}
+
+/* What an integrated GPU reports as free leaves out the page cache, which the system gives up on demand. After many
+ * files have been read that is nearly all of the memory, so the figure is not used. */
+int64_t gpu_claim_memory(Budget *budget) {
+    if (!cuda.integrated) return cuda.info.free_bytes;
+    int64_t bytes = min64(budget_size(budget), cuda.total_bytes) / 2;
+    budget_set_aside(budget, bytes);
+    arena_limit_all((size_t)bytes);
+    return bytes;
 }
 
 bool gpu_attach(Error *error) {

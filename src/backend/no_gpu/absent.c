@@ -15,6 +15,15 @@ bool gpu_is_absent(void) {
     return true;
 }
 
+bool gpu_compile_kernels(Error *error) {
+    return absent(error);
+}
+
+int64_t gpu_claim_memory(Budget *budget) {
+    (void)budget;
+    return 0;
+}
+
 bool gpu_lacked_memory(const Error *error) {
     (void)error;
     return false;

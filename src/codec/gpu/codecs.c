@@ -12,16 +12,23 @@ const GpuDecoder *gpu_decoder_for(GpuDecoding *decoding) {
         /* A channel is picked by a wrapper around a Reader, so a decoder on the GPU would give them all. */
         if (decoding->options.one_channel && (*decoder)->launch) continue;
         Error found_again_later;
-        if ((*decoder)->accept(decoding, &found_again_later)) return *decoder;
+        decoding->seconds = (LaunchSeconds){0};
+        if ((*decoder)->accept(decoding, &found_again_later) && watchdog_allows(decoding->seconds)) return *decoder;
         gpu_decoding_free(*decoder, decoding);
     }
     return NULL;
 }
 
+/* Encoders work on small units, so no block takes long. The rate allows for a search for matches in every unit. */
+double gpu_encoding_seconds(const GpuEncoder *encoder, const GpuEncoding *encoding) {
+    return encoder->launch ? (double)image_bytes(&encoding->shape) * 10e-9 : 0;
+}
+
 const GpuEncoder *gpu_encoder_for(const GpuEncoding *encoding) {
-    const GpuEncoder *const *encoder = gpu_encoders;
-    while (*encoder && !(*encoder)->accept(encoding)) encoder++;
-    return *encoder;
+    for (const GpuEncoder *const *encoder = gpu_encoders; *encoder; encoder++)
+        if ((*encoder)->accept(encoding) && gpu_encoding_seconds(*encoder, encoding) <= watchdog_launch_seconds())
+            return *encoder;
+    return NULL;
 }
 
 Format gpu_encoding_coder(const GpuEncoding *encoding) {

@@ -9,6 +9,7 @@
 
 #include "backend/gpu/staging.h"
 #include "backend/gpu/timed_stream.h"
+#include "backend/gpu/watchdog.h"
 #include "codec/gpu/sink.h"
 #include "codec/gpu/source.h"
 
@@ -25,7 +26,8 @@ typedef struct {
     Shape shape;
     Metadata metadata;
     size_t upload_bytes;
-    void *state; /* the decoder's own */
+    LaunchSeconds seconds; /* only by a decoder with `launch` */
+    void *state;           /* the decoder's own */
     /* Device memory, given to `upload` and `launch`. */
     uint8_t *uploaded;
     Band pixels;
@@ -82,9 +84,12 @@ extern const GpuEncoder png_gpu_encoder, jpeg_gpu_encoder, tiff_gpu_encoder, raw
 extern const GpuDecoder *const gpu_decoders[];
 extern const GpuEncoder *const gpu_encoders[];
 
-/* The first that accepts, or NULL. */
+/* The first that accepts, and whose launches a watchdog would allow; or NULL. */
 const GpuDecoder *gpu_decoder_for(GpuDecoding *decoding);
 const GpuEncoder *gpu_encoder_for(const GpuEncoding *encoding);
+
+/* What a result adds to the slowest launch of its encoder, as in backend/gpu/watchdog.h. */
+double gpu_encoding_seconds(const GpuEncoder *encoder, const GpuEncoding *encoding);
 
 /* The format whose encoder codes a result. For a PDF that is one of the formats whose codings it has. */
 Format gpu_encoding_coder(const GpuEncoding *encoding);

@@ -1,6 +1,7 @@
 #include "lane/gpu/batch.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -50,12 +51,20 @@ void batch_measure(BatchItem *item) {
 }
 
 GpuBatch batch_begin(const Arena *block, size_t host_bytes) {
-    return (GpuBatch){.arena = {block->base, block->size, 0}, .cost_left = block->size, .host_left = host_bytes};
+    return (GpuBatch){.arena = {block->base, block->size, 0},
+                      .cost_left = block->size,
+                      .host_left = host_bytes,
+                      .seconds_left = watchdog_launch_seconds()};
+}
+
+/* A codec's launch takes all of a batch's pages. Those of the chains are split instead, where they are planned. */
+static double codec_seconds(const BatchItem *item) {
+    return fmax(item->decoding.seconds.all_blocks, gpu_encoding_seconds(item->encoder, &item->encoding));
 }
 
 bool batch_has_room(const GpuBatch *batch, const BatchItem *item) {
-    return item->cost <= batch->cost_left && batch->count < BATCH_PAGES &&
-           (item->host_bytes <= batch->host_left || !batch->count);
+    if (item->cost > batch->cost_left || batch->count >= BATCH_PAGES) return false;
+    return !batch->count || (item->host_bytes <= batch->host_left && codec_seconds(item) <= batch->seconds_left);
 }
 
 ItemList batch_admit(GpuBatch *batch, ItemList *waiting) {
@@ -64,6 +73,7 @@ ItemList batch_admit(GpuBatch *batch, ItemList *waiting) {
         BatchItem *item = list_take_first(waiting);
         batch->cost_left -= item->cost;
         batch->host_left -= (size_t)min64((int64_t)item->host_bytes, (int64_t)batch->host_left);
+        batch->seconds_left -= codec_seconds(item);
         batch->count++;
         list_append(&admitted, item);
     }

@@ -11,6 +11,7 @@ typedef struct {
     Arena arena;                     /* the block, less the results; `used` covers the uploads and the decoded pixels */
     size_t cost_left;                /* for further items */
     size_t host_left;                /* the same in the host's memory */
+    double seconds_left;             /* the same in each launch of a codec, under a watchdog */
     size_t count;                    /* of items that have been given room, and have not been written */
     ItemList items;                  /* that have been uploaded, until the batch has run */
     const AnalysisThreads *analysis; /* on which its ops conclude, or NULL for the thread that runs it */

@@ -25,9 +25,9 @@ bool lane_route(const Job *job, Route *route) {
 }
 
 /* The staging buffers may have an eighth of the host's budget. */
-static void set_limits(Lane *lane, const GpuInfo *gpu) {
+static void set_limits(Lane *lane) {
     int64_t budget = budget_size(lane->resources.budget);
-    slots_set_limits(&lane->slots, gpu->free_bytes, budget);
+    slots_set_limits(&lane->slots, gpu_claim_memory(lane->resources.budget), budget);
     lane->most_stagings = (int)clamp64(budget / 8 / (2 * STAGING_BYTES), 1, pool_size(lane->resources.pool));
     lane->has_limits = true;
 }
@@ -39,7 +39,7 @@ bool lane_work(Lane *lane, Queue *queue, Job *begun, Error *error) {
     if (!gpu) return false;
     lane_lock(lane);
     lane->warn = queue->warn;
-    if (!lane->has_limits) set_limits(lane, gpu);
+    if (!lane->has_limits) set_limits(lane);
     if (file) workers_offer(lane, file);
     workers_run(lane, queue);
     bool ok = !lane->failed;

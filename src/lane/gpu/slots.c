@@ -10,8 +10,8 @@ static size_t aligned_below(size_t bytes) {
     return bytes - bytes % ARENA_ALIGNMENT;
 }
 
-void slots_set_limits(Slots *slots, int64_t free_device_bytes, int64_t budget_bytes) {
-    slots->most_bytes = aligned_below((size_t)(free_device_bytes / 4 * 3 / SLOTS));
+void slots_set_limits(Slots *slots, int64_t device_bytes, int64_t budget_bytes) {
+    slots->most_bytes = aligned_below((size_t)(device_bytes / 4 * 3 / SLOTS));
     slots->host_bytes = (size_t)(budget_bytes / 8 / SLOTS);
 }
 

@@ -32,8 +32,8 @@ typedef struct {
     uint64_t turns;
 } Slots;
 
-/* The blocks may have three quarters of the GPU's free memory, and the items an eighth of the host's budget. */
-void slots_set_limits(Slots *slots, int64_t free_device_bytes, int64_t budget_bytes);
+/* The blocks may have three quarters of the run's device memory, and the items an eighth of the host's budget. */
+void slots_set_limits(Slots *slots, int64_t device_bytes, int64_t budget_bytes);
 
 /* The size of a block, unless its items are large. */
 size_t slots_usual_bytes(const Slots *slots);

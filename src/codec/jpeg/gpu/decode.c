@@ -1,5 +1,6 @@
 /* JPEG at the start of the lane. libjpeg reads the headers, and the scan crosses the bus as it is, after its tables. */
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "backend/gpu/chains.h"
@@ -22,6 +23,15 @@ typedef struct {
 
 static size_t scan_bytes(const JpegState *state) {
     return (size_t)(state->file.end - state->file.start);
+}
+
+/* One block locates all of a scan's blocks. It may walk the scan ten times with all its threads, and then half a
+ * megabyte of it with one at a time. The later steps go by the pixels, and are shared among many blocks. */
+static LaunchSeconds launch_seconds(const JpegState *state) {
+    int64_t bytes = (int64_t)scan_bytes(state);
+    double locating = (double)bytes * 8e-9 + (double)min64(bytes, 512 << 10) * 190e-9;
+    double transforming = (double)jpeg_scan_blocks(&state->file.scan) * JPEG_BLOCK_SIZE * 2e-9;
+    return (LaunchSeconds){locating, fmax(locating, transforming)};
 }
 
 /* Takes over the reader. */
@@ -55,6 +65,7 @@ static bool accept_file(GpuDecoding *decoding, Error *error) {
         return false;
     }
     decoding->upload_bytes = sizeof(JpegTables) + scan_bytes(state) + END_MARKER_BYTES + GPU_JPEG_SLACK;
+    decoding->seconds = launch_seconds(state);
     return describe_upright(decoding, reader, error);
 }
 

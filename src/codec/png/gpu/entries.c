@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codec/gpu/stream_seconds.h"
 #include "codec/gpu/units.h"
 #include "codec/png/emit.h"
 #include "codec/png/expand.h"
@@ -33,6 +34,8 @@ static bool take_file(GpuDecoding *decoding, const PngFile *file, Error *error) 
     decoding->state = state;
     decoding->shape = file->shape;
     decoding->upload_bytes = table_bytes + described.chunk_bytes + GPU_PNG_SLACK;
+    double seconds = deflate_stream_seconds(described.chunk_bytes, (int64_t)png_inflated_bytes(&file->header));
+    decoding->seconds = (LaunchSeconds){seconds, seconds};
     return true;
 }
 

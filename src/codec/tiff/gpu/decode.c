@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "codec/gpu/codecs.h"
+#include "codec/gpu/stream_seconds.h"
 #include "codec/tiff/convert.h"
 #include "codec/tiff/gpu/decode_launch.h"
 #include "codec/tiff/read.h"
@@ -108,6 +109,21 @@ static size_t range_bytes(const TiffState *state) {
     return state->image.chunk_count * sizeof *state->ranges;
 }
 
+/* Each chunk has a block of threads, but the rows of a plain one are shared among many. */
+static LaunchSeconds launch_seconds(const TiffState *state) {
+    const TiffDecoding *image = &state->image;
+    int64_t chunk_bytes = (int64_t)image->chunk_row_bytes * image->chunk_rows;
+    LaunchSeconds all = {0};
+    for (uint32_t i = 0; i < image->chunk_count; i++) {
+        int64_t coded_bytes = state->ranges[i].size;
+        double seconds = image->coding == CODING_DEFLATE ? deflate_stream_seconds(coded_bytes, chunk_bytes)
+                                                         : stream_seconds(coded_bytes, chunk_bytes);
+        if (image->coding != CODING_PLAIN && seconds > all.longest_block) all.longest_block = seconds;
+        all.all_blocks += seconds;
+    }
+    return all;
+}
+
 static bool accept_page(GpuDecoding *decoding, Error *error) {
     if (decoding->format != FORMAT_TIFF) return false;
     TiffState *state = allocate_zeroed(1, sizeof *state, error);
@@ -119,6 +135,7 @@ static bool accept_page(GpuDecoding *decoding, Error *error) {
     bool ok = is_as_stored(decoding) && !page->file->starved && has_plain_form(page) && describe(page, &state->image) &&
               list_ranges(page, state, error);
     decoding->upload_bytes = range_bytes(state) + state->image.coded_bytes + TIFF_DECODING_SLACK;
+    if (ok) decoding->seconds = launch_seconds(state);
     return ok;
 }
 
