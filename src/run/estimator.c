@@ -47,6 +47,7 @@ static void sample_queue(Estimator *estimator) {
     int64_t samples = min64(SAMPLED_FILES, (int64_t)left);
     double pages = 0;
     double saved_pages = 0;
+    double analysis = 0;
     estimate->lane_latency = 0;
     for (int64_t i = 0; i < samples; i++) {
         size_t index = first + (size_t)(fmod((double)i * GOLDEN_RATIO, 1) * (double)left);
@@ -55,9 +56,11 @@ static void sample_queue(Estimator *estimator) {
         if (!inputs->route_of_entry(inputs->queue, index, &route)) continue;
         pages += (double)route.later_pages;
         saved_pages += route_saving(&route) * (double)(1 + route.later_pages);
+        analysis += route_analysis(&route) * (double)(1 + route.later_pages);
         estimate->lane_latency = fmax(estimate->lane_latency, route_latency(&route));
     }
     estimate->lane_share = samples ? saved_pages / pages : 0;
+    estimator->analysis = samples ? analysis / pages : 0;
     estimator->file_pages = samples ? pages / (double)samples : 1;
     estimator->sample_after = first + left / 4 + SAMPLED_FILES;
 }
@@ -84,6 +87,14 @@ static bool has_read_more_pages_than_files(const Estimator *estimator) {
     return estimator->all_pages > (double)estimator->inputs.queue->total - files_waiting(&estimator->inputs) + 0.5;
 }
 
+/* Summaries are analysed between bands, so that time has not been measured, and no device saves any of it. */
+static Estimate with_analysis(Estimate of_bands, double analysis) {
+    return (Estimate){.cpu_seconds = of_bands.cpu_seconds * (1 + analysis),
+                      .engine_share = of_bands.engine_share / (1 + analysis),
+                      .lane_share = of_bands.lane_share / (1 + analysis),
+                      .lane_latency = of_bands.lane_latency};
+}
+
 static Decision look(Estimator *estimator, double elapsed, double band_seconds) {
     Estimate *estimate = &estimator->estimate;
     /* The other threads have begun bands like the one that has just ended, and those stay on the CPU. */
@@ -98,7 +109,8 @@ static Decision look(Estimator *estimator, double elapsed, double band_seconds) 
         sample_queue(estimator);
         estimate->cpu_seconds = seconds_left(estimator, elapsed) - band_seconds;
     }
-    return policy_decide(estimate);
+    Estimate whole = with_analysis(*estimate, estimator->analysis);
+    return policy_decide(&whole);
 }
 
 /* Watching ends with the first decision that starts CUDA. */
@@ -118,7 +130,7 @@ Decision estimator_note_page(Estimator *estimator, double seconds) {
 static Estimate estimate_file(const Route *route, FileProgress progress) {
     double for_each_page = progress.seconds / (double)progress.pages;
     double left = for_each_page * (double)max64(1 + route->later_pages - progress.pages, 0);
-    double share = route->gpu_decodes ? route_saving(route) : 0;
+    double share = route->gpu_decodes ? route_saving(route) / (1 + route_analysis(route)) : 0;
     double latency = route_latency(route) + LANE_START_SECONDS + progress.seconds * (1 - share);
     return (Estimate){.cpu_seconds = left, .lane_share = share, .lane_latency = latency};
 }

@@ -31,6 +31,7 @@ typedef struct {
     double start, next_look;
     double all_pages;
     double file_pages;   /* the mean of the last sample, or 0 before the first */
+    double analysis;     /* the mean of route_analysis in that sample */
     BandSums recent;     /* halved at each look, so that the latest bands count most */
     size_t sample_after; /* the place in the queue at which its files are due to be sampled again */
     Estimate estimate;

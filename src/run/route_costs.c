@@ -28,6 +28,10 @@ static const FormatCosts UNCOMPRESSED = {.decode = {0.3, 0, 0}, .encode = {0.5, 
 static const double LIGHT_CHAIN = 0.4;   /* on a core, for each byte that goes in; slow chains are sent band by band */
 static const double RAW_TRANSFER = 0.25; /* of a core, for each byte of pixels that crosses the bus */
 
+/* Of a core, for each byte of a summary. On an EPYC, `trim` and `deskew` take 1 to 1.5, and the threshold for
+ * documents 2.5 to 4. */
+static const double ANALYSIS = 2.5;
+
 /* A smaller saving is within the table's error, as the costs vary with the pictures. */
 static const double LEAST_SAVING = 0.2;
 
@@ -47,14 +51,19 @@ static double host_cost(const CodecCost *cost, bool on_gpu) {
     return on_gpu ? cost->beside_gpu : cost->by_cpu + RAW_TRANSFER;
 }
 
+static double cost_of_bands(const Route *route) {
+    return (double)route->in_bytes * (costs_of(route->from)->decode.by_cpu + LIGHT_CHAIN) +
+           (double)route->out_bytes * costs_of(route->to)->encode.by_cpu;
+}
+
 double route_saving(const Route *route) {
-    const CodecCost *decode = &costs_of(route->from)->decode;
-    const CodecCost *encode = &costs_of(route->to)->encode;
-    double in = (double)route->in_bytes;
-    double out = (double)route->out_bytes;
-    double by_cpu = in * (decode->by_cpu + LIGHT_CHAIN) + out * encode->by_cpu;
-    double by_lane = in * host_cost(decode, route->gpu_decodes) + out * host_cost(encode, route->gpu_encodes);
-    return 1 - by_lane / by_cpu;
+    double by_lane = (double)route->in_bytes * host_cost(&costs_of(route->from)->decode, route->gpu_decodes) +
+                     (double)route->out_bytes * host_cost(&costs_of(route->to)->encode, route->gpu_encodes);
+    return 1 - by_lane / cost_of_bands(route);
+}
+
+double route_analysis(const Route *route) {
+    return (double)route->analysed_bytes * ANALYSIS / cost_of_bands(route);
 }
 
 static double latency(const CodecCost *cost, bool on_gpu, int64_t bytes) {

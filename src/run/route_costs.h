@@ -3,8 +3,11 @@
 
 #include "lane/lane.h"
 
-/* The share of the CPU's time for a file that its route saves. It is negative if the lane costs more. */
+/* The share of the CPU's time for a file's bands that its route saves. It is negative if the lane costs more. */
 double route_saving(const Route *route);
+
+/* The time that the host takes to analyse the file's summaries, on either path, over the CPU's time for its bands. */
+double route_analysis(const Route *route);
 
 /* The seconds that the file takes in the lane however idle that is, as one thread or one block works at each end. */
 double route_latency(const Route *route);

@@ -9,19 +9,25 @@
 #include "tests/unit/check.h"
 
 enum { PHOTO = 1920 * 1080 * 3, GRAY_PHOTO = PHOTO / 3, THUMBNAIL = 256 * 144 * 3, POSTER = 8192 * 8192 * 3 };
+enum { A4 = 2480 * 3508 };
 
-static const Route PNG_TO_PNG = {FORMAT_PNG, FORMAT_PNG, true, true, PHOTO, PHOTO, 0};
-static const Route PGM_TO_PNG = {FORMAT_PGM, FORMAT_PNG, false, true, GRAY_PHOTO, GRAY_PHOTO, 0};
-static const Route PNG_TO_PGM = {FORMAT_PNG, FORMAT_PGM, true, false, GRAY_PHOTO, GRAY_PHOTO, 0};
-static const Route PGM_TO_PGM = {FORMAT_PGM, FORMAT_PGM, false, false, GRAY_PHOTO, GRAY_PHOTO, 0};
+static const Route PNG_TO_PNG = {FORMAT_PNG, FORMAT_PNG, true, true, PHOTO, PHOTO, 0, 0};
+static const Route PGM_TO_PNG = {FORMAT_PGM, FORMAT_PNG, false, true, GRAY_PHOTO, GRAY_PHOTO, 0, 0};
+static const Route PNG_TO_PGM = {FORMAT_PNG, FORMAT_PGM, true, false, GRAY_PHOTO, GRAY_PHOTO, 0, 0};
+static const Route PGM_TO_PGM = {FORMAT_PGM, FORMAT_PGM, false, false, GRAY_PHOTO, GRAY_PHOTO, 0, 0};
 /* JPEG that only the CPU codes: progressive in, and `--compression small` out. */
-static const Route JPEG_TO_JPEG = {FORMAT_JPEG, FORMAT_JPEG, false, false, GRAY_PHOTO, GRAY_PHOTO, 0};
-static const Route JPEG_TO_THUMBNAIL = {FORMAT_JPEG, FORMAT_PNG, false, true, PHOTO, THUMBNAIL, 0};
-static const Route PNG_TO_THUMBNAIL = {FORMAT_PNG, FORMAT_PNG, true, true, PHOTO, THUMBNAIL, 0};
-static const Route POSTER_TO_POSTER = {FORMAT_PNG, FORMAT_PNG, true, true, POSTER, POSTER, 0};
-static const Route THREE_PAGES = {FORMAT_TIFF, FORMAT_TIFF, true, true, PHOTO, PHOTO, 2};
-static const Route FORTY_PAGES = {FORMAT_TIFF, FORMAT_TIFF, true, true, PHOTO, PHOTO, 39};
-static const Route POSTER_TO_TIFF = {FORMAT_PNG, FORMAT_TIFF, true, false, POSTER, POSTER, 0};
+static const Route JPEG_TO_JPEG = {FORMAT_JPEG, FORMAT_JPEG, false, false, GRAY_PHOTO, GRAY_PHOTO, 0, 0};
+static const Route JPEG_TO_THUMBNAIL = {FORMAT_JPEG, FORMAT_PNG, false, true, PHOTO, THUMBNAIL, 0, 0};
+static const Route PNG_TO_THUMBNAIL = {FORMAT_PNG, FORMAT_PNG, true, true, PHOTO, THUMBNAIL, 0, 0};
+static const Route POSTER_TO_POSTER = {FORMAT_PNG, FORMAT_PNG, true, true, POSTER, POSTER, 0, 0};
+static const Route THREE_PAGES = {FORMAT_TIFF, FORMAT_TIFF, true, true, PHOTO, PHOTO, 2, 0};
+static const Route FORTY_PAGES = {FORMAT_TIFF, FORMAT_TIFF, true, true, PHOTO, PHOTO, 39, 0};
+static const Route POSTER_TO_TIFF = {FORMAT_PNG, FORMAT_TIFF, true, false, POSTER, POSTER, 0, 0};
+/* An A4 scan through `threshold`: by Otsu's method, also with `deskew`, and by the method for documents
+ * with `trim` and `deskew`. */
+static const Route SCAN = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 0};
+static const Route SKEWED_SCAN = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 547248};
+static const Route DOCUMENT = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 2044858};
 
 static void check_policy(void) {
     static const struct {
@@ -158,6 +164,9 @@ static void check_simulations(void) {
         {"5,000 files of three pages", 5000, 0.09, 0, &THREE_PAGES, 0, DECISION_HAND_OVER, 0.02},
         {"40 files of three pages", 40, 0.09, 0, &THREE_PAGES, 0, DECISION_CPU, 0},
         {"32 files of 40 pages", 32, 1.2, 0, &FORTY_PAGES, 0, DECISION_HAND_OVER, 0.06},
+        {"1,000 scans", 1000, 0.02, 0, &SCAN, 0, DECISION_HAND_OVER, 0.02},
+        {"1,000 skewed scans", 1000, 0.02, 0, &SKEWED_SCAN, 0, DECISION_HAND_OVER, 0.02},
+        {"1,000 documents, whose analysis stays on the cores", 1000, 0.02, 0, &DOCUMENT, 0, DECISION_START, 0.02},
     };
     for (size_t i = 0; i < COUNT_OF(simulations); i++) simulate(&simulations[i]);
 
@@ -221,6 +230,11 @@ static void check_books(void) {
     CHECK(!estimator_favours_restart(&book, (FileProgress){1900, 38}), "a book that is nearly done is begun again");
     CHECK(!estimator_favours_restart(&book, (FileProgress){2500, 50}), "a book is begun again past its counted end");
     CHECK(!estimator_favours_restart(&THREE_PAGES, (FileProgress){2, 0.04}), "a short file is begun again");
+    Route scans = SCAN;
+    Route documents = DOCUMENT;
+    scans.later_pages = documents.later_pages = 999;
+    CHECK(estimator_favours_restart(&scans, (FileProgress){820, 20}), "the lane would end these scans sooner");
+    CHECK(!estimator_favours_restart(&documents, (FileProgress){820, 20}), "their analysis is taken to be free");
     book.gpu_decodes = false;
     CHECK(simulate_book(book, 2000, 0.02) == DECISION_CPU, "CUDA is started for pages that one thread must decode");
     CHECK(!estimator_favours_restart(&book, (FileProgress){100, 2}), "such pages are moved to the lane");

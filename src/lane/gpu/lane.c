@@ -8,6 +8,18 @@
 #include "backend/gpu.h"
 #include "lane/gpu/launchers.h"
 #include "lane/gpu/workers.h"
+#include "ops/barriers.h"
+
+/* An analysis that needs no working memory only skims its summary. */
+static int64_t analysed_bytes(const Chain *chain) {
+    int64_t bytes = 0;
+    for (const Barrier *barrier = chain->barriers; barrier < chain->barriers + chain->barrier_count; barrier++) {
+        if (!barrier->summary_count || !barrier->analysis.working_bytes) continue;
+        Shape summary = barrier_summary_shape(barrier);
+        bytes += (int64_t)image_bytes(&summary);
+    }
+    return bytes;
+}
 
 bool lane_route(const Job *job, Route *route) {
     LaneFile *file = file_open(job);
@@ -16,6 +28,7 @@ bool lane_route(const Job *job, Route *route) {
     bool has_route = item != NULL;
     if (has_route) {
         *route = item->route;
+        route->analysed_bytes = analysed_bytes(&item->chain);
         /* After a page that the GPU decodes, the source is at the next one. */
         if (item->may_have_next) route->later_pages = source_pages_left(&file->source, INT64_MAX) + route->gpu_decodes;
         item_free(item);
