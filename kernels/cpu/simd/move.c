@@ -31,7 +31,6 @@ INLINE void mirror_rows(const StageTask *task, int size) {
     int64_t bytes = (int64_t)row_bytes(&task->stage.out);
     int64_t step = PIECES * used_bytes(size);
     int64_t next_in = move->upwards ? -(int64_t)task->in.stride : (int64_t)task->in.stride;
-    int64_t next_out = (int64_t)task->out.stride;
     U8s places = byte_numbers() % PIECE;
     U8s reversed_pixels = (uint8_t)(used_bytes(size) - size) - places + places % (uint8_t)size * 2;
     U32s reversed_pieces = (PIECES - 1 - lane_numbers() / 4) * (uint32_t)(used_bytes(size) / 4) + lane_numbers() % 4;
@@ -39,8 +38,8 @@ INLINE void mirror_rows(const StageTask *task, int size) {
         const uint8_t *end = band_row(&task->in, move_source_y(move, 0, y)) + (int64_t)(move->x0 + 1) * size;
         uint8_t *out = band_row(&task->out, y);
         for (int64_t at = 0; at < bytes; at += step) {
-            prefetch(end, next_in - bytes + at);
-            prefetch(out, next_out + at);
+            /* Memory is fastest when it is asked in one direction throughout. */
+            prefetch(end, move->upwards ? next_in - at : next_in - bytes + at);
             U8s pieces = (U8s)permute((U32s)load(end - at - step), reversed_pieces);
             store_within(out + at, join_pieces(shuffle_pieces(pieces, reversed_pixels), size), bytes - at);
         }
@@ -83,24 +82,42 @@ INLINE void transpose_block(const uint8_t *from, ptrdiff_t from_step, uint8_t *t
     }
 }
 
-/* Like prefetch, but into the first cache, for a line that is soon to be written. */
+/* Like prefetch, but into the first cache. */
 INLINE void prefetch_nearest(const void *start, int64_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)offset), 1, 3);
+    __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)offset), 0, 3);
 }
 
-/* Goes down the band for one block's columns at a time, and so along a few rows of the input. The last blocks overlap
+/* Prefetches `count` pixels of a row. It goes the way that the following bands will, since the processor carries on in
+ * that direction by itself. The line more for large pixels, and the nearer cache for small ones, were measured best. */
+INLINE void prefetch_towards(const void *start, int64_t offset, int64_t count, bool leftwards, int size) {
+    int64_t bytes = count * size;
+    int64_t misalignment = (int64_t)(((uintptr_t)start + (uintptr_t)offset) % CACHE_LINE);
+    int64_t lines = (misalignment + bytes + CACHE_LINE - 1) / CACHE_LINE + (size > 2);
+    int64_t step = leftwards ? -CACHE_LINE : CACHE_LINE;
+    int64_t first = leftwards ? offset + bytes - 1 : offset;
+    for (int64_t i = 0; i < lines; i++) {
+        if (size == 1)
+            prefetch_nearest(start, first + i * step);
+        else
+            prefetch(start, first + i * step);
+    }
+}
+
+/* Goes down some rows for one block's columns at a time, and so along a few rows of the input. The last blocks overlap
  * those before them. The processor does not foresee jumps between rows, so the next rows are prefetched. */
-INLINE void turn_rows(const StageTask *task, int size) {
+INLINE void turn_rows(const StageTask *task, Rows rows, int size) {
     const Move *move = &task->stage.move;
     const int block_rows = piece_pixels(size);
     const int block_columns = PIECES * block_rows;
-    const int columns_ahead = (int)max64(block_columns, 32);
+    /* The output is prefetched further ahead for large pixels, whose images are less often in a cache. */
+    const int columns_ahead = 64;
+    const int lines_ahead = size > 2 ? 5 : 2;
     int64_t width = task->stage.out.width;
-    Rows rows = task->out.rows;
+    bool leftwards = move->leftwards;
     ptrdiff_t from_step = move->upwards ? -(ptrdiff_t)task->in.stride : (ptrdiff_t)task->in.stride;
-    ptrdiff_t to_step = move->leftwards ? -(ptrdiff_t)task->out.stride : (ptrdiff_t)task->out.stride;
+    ptrdiff_t to_step = leftwards ? -(ptrdiff_t)task->out.stride : (ptrdiff_t)task->out.stride;
     /* The rows are made in the order of the input's columns, so that the input is read forwards. */
-    int64_t first_row = move->leftwards ? rows.bottom - 1 : rows.top;
+    int64_t first_row = leftwards ? rows.bottom - 1 : rows.top;
     int64_t count = row_count(rows);
     const uint8_t *in = band_row(&task->in, move->y0) + move_source_x(move, 0, first_row) * size;
     uint8_t *out = band_row(&task->out, first_row);
@@ -111,11 +128,22 @@ INLINE void turn_rows(const StageTask *task, int size) {
             int64_t j = min64(done, count - block_rows);
             /* Each block prefetches its share of the next rows, so that loading overlaps with computing. */
             for (; prefetched * count < (j + block_rows) * block_columns; prefetched++)
-                prefetch_bytes(in, (x + columns_ahead + prefetched) * from_step, count * size + CACHE_LINE - 1);
+                prefetch_towards(in, (x + columns_ahead + prefetched) * from_step, count, leftwards, size);
             uint8_t *to = out + j * to_step + x * size;
-            UNROLLED for (int i = 0; i < block_rows; i++) prefetch_nearest(to, i * to_step + 2 * CACHE_LINE);
+            UNROLLED for (int i = 0; i < block_rows; i++) prefetch_nearest(to, i * to_step + lines_ahead * CACHE_LINE);
             transpose_block(in + x * from_step + j * size, from_step, to, to_step, (width - x) * size, size);
         }
+    }
+}
+
+/* Memory takes rows faster if few are written at a time. Pixels of 4 bytes or more fill the input's lines with few. */
+INLINE void turn_band(const StageTask *task, int size) {
+    enum { FEW_ROWS = 16 };
+    Rows band = task->out.rows;
+    int64_t parts = size >= 4 ? max64(row_count(band) / FEW_ROWS, 1) : 1;
+    for (int64_t i = 0; i < parts; i++) {
+        int64_t top = band.top + i * FEW_ROWS;
+        turn_rows(task, (Rows){top, i + 1 < parts ? top + FEW_ROWS : band.bottom}, size);
     }
 }
 
@@ -126,7 +154,7 @@ INLINE bool move_sized(const StageTask *task, int size) {
     }
     if (row_count(task->out.rows) < piece_pixels(size) || task->stage.out.width < PIECES * piece_pixels(size))
         return false;
-    turn_rows(task, size);
+    turn_band(task, size);
     return true;
 }
 #endif
