@@ -22,13 +22,12 @@ static uint64_t add_up_slices(const Stage *counting, const Band *summary, int ac
     size_t levels = counting->in.maxval + 1;
     int64_t slices = counting->block.slices;
     uint64_t total = 0;
-    memset(counts, 0, levels * sizeof *counts);
-    for (int64_t y = down * slices; y < (down + 1) * slices; y++) {
-        const uint8_t *tile = band_row(summary, y) + across * tile_counts_bytes(&counting->in);
+    for (int64_t y = 0; y < slices; y++) {
+        const uint8_t *tile = band_row(summary, down * slices + y) + across * tile_counts_bytes(&counting->in);
         for (size_t level = 0; level < levels; level++) {
             TileCount count;
             memcpy(&count, tile + level * sizeof count, sizeof count);
-            counts[level] += count;
+            counts[level] = (y ? counts[level] : 0) + count;
             total += count;
         }
     }
@@ -40,9 +39,11 @@ static uint64_t add_up_slices(const Stage *counting, const Band *summary, int ac
 static uint64_t clip_counts(uint64_t *counts, size_t levels, uint64_t limit) {
     uint64_t excess = 0;
     for (size_t level = 0; level < levels; level++) {
-        uint64_t kept = counts[level] < limit ? counts[level] : limit;
-        excess += counts[level] - kept;
-        counts[level] = kept;
+        /* Baseline x86 has no vector comparison of 64 bits, but it can make a mask of a difference's sign. */
+        uint64_t over = counts[level] - limit;
+        over &= (over >> 63) - 1;
+        excess += over;
+        counts[level] -= over;
     }
     uint64_t remainder = excess % levels;
     uint64_t step = remainder ? levels / remainder : 0;
@@ -51,7 +52,7 @@ static uint64_t clip_counts(uint64_t *counts, size_t levels, uint64_t limit) {
 }
 
 /* A tile in which nothing is visible changes nothing. */
-static void make_curve(uint64_t *counts, uint64_t total, uint32_t maxval, double clip, uint16_t *curve) {
+static void make_curve(uint64_t *counts, uint64_t total, uint32_t maxval, double clip, float *sums, uint16_t *curve) {
     size_t levels = (size_t)maxval + 1;
     if (!total) {
         for (size_t level = 0; level < levels; level++) curve[level] = (uint16_t)level;
@@ -59,15 +60,16 @@ static void make_curve(uint64_t *counts, uint64_t total, uint32_t maxval, double
     }
     uint64_t limit = (uint64_t)max64((int64_t)(clip * (double)total / (double)levels), 1);
     uint64_t share = clip > 0 ? clip_counts(counts, levels, limit) : 0;
-    /* Floats from 2^23 on are whole numbers, so a sum with it rounds as lrintf does, but needs no call. The
-     * result is the sum's low 16 bits. */
-    const float rounder = 0x1p23f;
-    float scale = (float)maxval / (float)total;
     int64_t sum = 0;
     for (size_t level = 0; level < levels; level++) {
         sum += (int64_t)(counts[level] + share);
-        curve[level] = (uint16_t)(int32_t)((float)sum * scale + rounder);
+        sums[level] = (float)sum;
     }
+    /* Floats from 2^23 on are whole numbers, so a sum with it rounds as lrintf does, but needs no call. The
+     * result is the sum's low 16 bits. This is a loop of its own so that it can use vectors. */
+    const float rounder = 0x1p23f;
+    float scale = (float)maxval / (float)total;
+    for (size_t level = 0; level < levels; level++) curve[level] = (uint16_t)(int32_t)(sums[level] * scale + rounder);
 }
 
 static void store_byte_curve(const Stage *counting, int across, int down, const uint16_t *curve, uint8_t *table) {
@@ -84,7 +86,7 @@ static void store_byte_curve(const Stage *counting, int across, int down, const 
 }
 
 static size_t working_bytes(const Shape *shape) {
-    return (shape->maxval + 1) * (sizeof(uint64_t) + sizeof(uint16_t));
+    return (shape->maxval + 1) * (sizeof(uint64_t) + sizeof(float));
 }
 
 static bool conclude(const Analysis *analysis, const Measurement *measurement, Finding *finding, Error *error) {
@@ -93,17 +95,19 @@ static bool conclude(const Analysis *analysis, const Measurement *measurement, F
     int tiles = counting->block.per_side;
     uint64_t *counts = allocate(working_bytes(shape), error);
     if (!counts) return false;
-    uint16_t *curve = (uint16_t *)(counts + shape->maxval + 1);
-    memset(finding->table, 0, analysis->table_bytes);
+    float *sums = (float *)(counts + shape->maxval + 1);
+    bool is_wide = sample_bytes(shape) == 2;
+    uint16_t byte_curve[CELL_LEVELS];
+    /* The curves of wide samples fill their table up to its spare end. */
+    size_t filled = is_wide ? curve_start(0, tiles, tiles, shape->maxval) * sizeof(uint16_t) : 0;
+    memset((uint8_t *)finding->table + filled, 0, analysis->table_bytes - filled);
     for (int down = 0; down < tiles; down++)
         for (int across = 0; across < tiles; across++) {
             uint64_t total = add_up_slices(counting, &measurement->summary, across, down, counts);
-            make_curve(counts, total, shape->maxval, analysis->argument, curve);
-            if (sample_bytes(shape) == 1)
-                store_byte_curve(counting, across, down, curve, finding->table);
-            else
-                memcpy((uint16_t *)finding->table + curve_start(across, down, tiles, shape->maxval), curve,
-                       (shape->maxval + 1) * sizeof *curve);
+            uint16_t *curve =
+                is_wide ? (uint16_t *)finding->table + curve_start(across, down, tiles, shape->maxval) : byte_curve;
+            make_curve(counts, total, shape->maxval, analysis->argument, sums, curve);
+            if (!is_wide) store_byte_curve(counting, across, down, curve, finding->table);
         }
     free(counts);
     return true;

@@ -4,13 +4,23 @@
 
 #include "kernels/cpu/simd/gray.h"
 
-enum { SPAN_PIXELS = 2048, ROWS_AHEAD = 4 };
+enum {
+    SPAN_PIXELS = 2048,
+    ROWS_AHEAD = 4,
+    LEVELS_FOR_A_PIXEL = 6, /* joining the curves for so many levels costs what one pixel gains by it */
+};
 
 typedef struct {
     int64_t left, width;
     int cell;
     uint32_t *weights;       /* for each column */
     uint8_t *before, *after; /* the brightness of one row, unless the image is plain gray */
+    /* For 16 bits: the curves of the cell's corners; and if `is_joined`, a copy with all four for each level in turn.
+     */
+    const uint16_t *curves[CELL_CORNERS];
+    uint16_t *joined;
+    bool is_joined;
+    uint16_t *corners; /* what the curves give for each pixel of one row */
 } Span;
 
 /* For each lane, the 32 bits that start at that index of an array. This is a macro because the size of the array's
@@ -55,54 +65,87 @@ static void equalize_bytes(const Stage *stage, const Span *span, CellPlace down,
 }
 
 #ifdef X86
-/* The blend_two of 16-bit samples, for the even lanes or the odd ones. The samples are the lanes' lower halves. */
-INLINE U64s blend_lanes_across(U32s left, U32s right, U32s weights, bool odd) {
-    int shift = odd ? 32 : 0;
-    U64s start = (U64s)left >> shift & 0xFFFF;
-    U64s end = (U64s)right >> shift & 0xFFFF;
-    return (start << weight_bits(2)) + (U64s)X86(mul_epi32)((Native)(end - start), (Native)((U64s)weights >> shift));
+/* The blend_two of 16-bit samples, which lie side by side in each 64 bits from bit `shift` on. */
+INLINE U64s blend_lanes_across(U64s corners, int shift, U64s weights) {
+    U64s start = corners >> shift & 0xFFFF;
+    U64s end = corners >> (shift + 16) & 0xFFFF;
+    return (start << weight_bits(2)) + (U64s)X86(mul_epi32)((Native)(end - start), (Native)weights);
 }
 
-/* Does equalized_wide in each lane. */
-INLINE U32s equalize_wide_lanes(const uint16_t *const *curves, U32s levels, U32s across_weights, uint32_t down_weight) {
+/* Does equalized_wide for LANES pixels, given the corners of each. */
+INLINE U32s equalize_wide_lanes(const uint16_t *corners, const uint32_t *across_weights, uint32_t down_weight) {
     int bits = weight_bits(2);
-    U32s corners[CELL_CORNERS];
-    UNROLLED for (int i = 0; i < CELL_CORNERS; i++) corners[i] = GATHER(curves[i], levels, sizeof(uint16_t));
-    U64s samples = {0};
-    UNROLLED for (int odd = 0; odd < 2; odd++) {
-        U64s top = blend_lanes_across(corners[0], corners[1], across_weights, odd);
-        U64s bottom = blend_lanes_across(corners[2], corners[3], across_weights, odd);
-        U64s sums = (top << bits) + (bottom - top) * down_weight + ((uint64_t)1 << (2 * bits - 1));
-        samples |= sums >> 2 * bits << 32 * odd;
+    U64s halves[2];
+    UNROLLED for (int k = 0; k < 2; k++) {
+        U64s fours = (U64s)load(corners + k * LANES / 2 * CELL_CORNERS);
+        U64s weights = load_lengthened(across_weights + k * LANES / 2);
+        U64s top = blend_lanes_across(fours, 0, weights);
+        U64s bottom = blend_lanes_across(fours, 32, weights);
+        halves[k] = ((top << bits) + (bottom - top) * down_weight + ((uint64_t)1 << (2 * bits - 1))) >> 2 * bits;
     }
-    return (U32s)samples;
+    return (U32s)order_packed(X86(packus_epi32)((Native)halves[0], (Native)halves[1]), 2);
+}
+
+/* The look-ups miss the first cache. In a loop of their own, many of them can wait at once. */
+static void look_up_corners(const Span *span, const uint16_t *in, uint16_t *restrict corners) {
+    if (span->is_joined) {
+        for (int64_t x = 0; x < span->width; x++)
+            memcpy(corners + x * CELL_CORNERS, span->joined + in[x] * CELL_CORNERS, CELL_CORNERS * sizeof *corners);
+        return;
+    }
+    for (int64_t x = 0; x < span->width; x++) {
+        UNROLLED for (int i = 0; i < CELL_CORNERS; i++) corners[x * CELL_CORNERS + i] = span->curves[i][in[x]];
+    }
+}
+
+static void join_curves(const uint16_t *const *curves, size_t levels, uint16_t *restrict joined) {
+    for (size_t level = 0; level < levels; level++) {
+        UNROLLED for (int i = 0; i < CELL_CORNERS; i++) joined[level * CELL_CORNERS + i] = curves[i][level];
+    }
 }
 #endif
 
-static void equalize_wide(const Stage *stage, const Span *span, CellPlace down, const uint16_t *in, uint16_t *out) {
-    const uint16_t *table = stage->table.data;
-    const uint32_t *weights = span->weights;
+/* Finds the curves for the span's rows from y on that lie in one cell. A pixel's four look-ups would each load a cache
+ * line, so where there are enough pixels to repay it, the curves are joined for a single one. */
+static void find_curves(const StageTask *task, Span *span, int64_t y) {
+    const Stage *stage = &task->stage;
     int tiles = stage->block.per_side;
-    uint32_t maxval = stage->in.maxval;
+    uint64_t step = place_step(stage->block.height);
+    int cell = cell_place(y, step, 2).cell;
+    for (int i = 0; i < CELL_CORNERS; i++) {
+        span->curves[i] =
+            (const uint16_t *)stage->table.data + curve_start(tile_beside(span->cell, i % 2, tiles),
+                                                              tile_beside(cell, i / 2, tiles), tiles, stage->in.maxval);
+    }
+#ifdef X86
+    size_t levels = stage->in.maxval + 1;
+    int64_t last = y + (int64_t)levels / LEVELS_FOR_A_PIXEL / span->width;
+    span->is_joined = last < task->out.rows.bottom && cell_place(last, step, 2).cell == cell;
+    if (span->is_joined) join_curves(span->curves, levels, span->joined);
+#endif
+}
+
+static void equalize_wide(const Stage *stage, const Span *span, CellPlace down, const uint16_t *in, uint16_t *out) {
+    const uint32_t *weights = span->weights;
     int64_t width = span->width;
 #ifdef X86
-    const uint16_t *curves[CELL_CORNERS];
-    for (int i = 0; i < CELL_CORNERS; i++)
-        curves[i] = table + curve_start(tile_beside(span->cell, i % 2, tiles), tile_beside(down.cell, i / 2, tiles),
-                                        tiles, maxval);
+    (void)stage;
+    uint16_t *corners = span->corners;
+    look_up_corners(span, in, corners);
     for (int64_t x = 0; x < width; x += 2 * LANES) {
         U32s parts[2];
         UNROLLED for (int k = 0; k < 2; k++) {
             int64_t at = x + k * LANES;
-            /* What lies past the span must not lead out of the table. */
-            U32s levels = (U32s)lesser((U8s)load_samples(in + at, 2), (U8s)((U32s){0} + maxval), 2);
-            parts[k] = equalize_wide_lanes(curves, levels, (U32s)load(weights + at), down.weight);
+            parts[k] = equalize_wide_lanes(corners + at * CELL_CORNERS, weights + at, down.weight);
         }
         store_within(out + x, pack_samples(parts, 2), 2 * (width - x));
     }
 #else
-    for (int64_t x = 0; x < width; x++)
-        out[x] = (uint16_t)equalized_wide(table, tiles, maxval, (CellPlace){span->cell, weights[x]}, down, in[x]);
+    for (int64_t x = 0; x < width; x++) {
+        CellPlace across = {span->cell, weights[x]};
+        out[x] =
+            (uint16_t)equalized_wide(stage->table.data, stage->block.per_side, stage->in.maxval, across, down, in[x]);
+    }
 #endif
 }
 
@@ -141,16 +184,19 @@ INLINE void equalize_pixels(const Stage *stage, const Span *span, CellPlace down
     }
 }
 
-INLINE void equalize_span(const StageTask *task, const Span *span, int size) {
+INLINE void equalize_span(const StageTask *task, Span *span, int size) {
     const Stage *stage = &task->stage;
     int64_t pixel = pixel_bytes(&stage->in);
     uint64_t step = place_step(stage->block.height);
+    int last_cell = 0;
     for (int64_t y = task->out.rows.top; y < task->out.rows.bottom; y++) {
         const uint8_t *in = band_row(&task->in, y) + span->left * pixel;
         uint8_t *out = band_row(&task->out, y) + span->left * pixel;
         prefetch_bytes(in, ROWS_AHEAD * (int64_t)task->in.stride, span->width * pixel);
         prefetch_bytes(out, ROWS_AHEAD * (int64_t)task->out.stride, span->width * pixel);
         CellPlace down = cell_place(y, step, size);
+        if (size == 2 && (y == task->out.rows.top || down.cell != last_cell)) find_curves(task, span, y);
+        last_cell = down.cell;
         switch (stage->in.channels) {
         case 1: equalize_line(stage, span, down, in, out, size); break;
         case 2: equalize_pixels(stage, span, down, in, out, 2, size); break;
@@ -182,6 +228,10 @@ void run_equalize(const StageTask *task, Scratch *scratch) {
     span.weights = scratch_take(scratch, SPAN_PIXELS * sizeof *span.weights, 0);
     span.before = scratch_take(scratch, SPAN_PIXELS * sizeof(uint16_t), 0);
     span.after = scratch_take(scratch, SPAN_PIXELS * sizeof(uint16_t), 0);
+    if (sample_bytes(shape) == 2) {
+        span.joined = scratch_take(scratch, (int64_t)((shape->maxval + 1) * sizeof(uint16_t[CELL_CORNERS])), 0);
+        span.corners = scratch_take(scratch, SPAN_PIXELS * sizeof(uint16_t[CELL_CORNERS]), 0);
+    }
     while (scratch->base && span.left + span.width < shape->width) {
         next_span(&task->stage, &span);
         BY_SIZE(shape, equalize_span, task, &span);
