@@ -174,6 +174,7 @@ int main(int argc, char **argv) {
                    .repeats = strtol(argv[3], NULL, 10),
                    .clock = strcmp(argv[5], "cpu") == 0 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC};
     Error error;
+    memory_keep_freed(INT64_MAX); /* as the program does where memory is plentiful */
     bench.run = run_open(bench.threads, INT64_MAX, &error);
     CHECK(bench.run, "%s", error.text);
     char name[32], channels[8], maxval[8], parameter[128];

@@ -114,6 +114,11 @@ OTHERS = [
     *cases("rotate", 90, 180, 270),
     *cases("rotate", 270, channels=3),
     *cases("rotate", 90, 270, channels=4),
+    *cases("rotate", 3, 45),
+    *cases("rotate", 3, 45, channels=3),
+    *cases("rotate", 3, 45, channels=4),
+    *cases("rotate", 3, 45, maxval=65535),
+    *cases("rotate", 3, 45, channels=3, maxval=65535),
     *cases("sharpen", 1),
     *cases("sharpen", 1, channels=4),
     *cases("clahe", maxval=65535),
@@ -138,6 +143,15 @@ def despeckle(ink: Image, out: Image, labels: Image, area: int) -> None:
     np.take(shades, labels, out=out, mode="clip")
 
 
+def rotation(image: Image, out: Image, degrees: float, white: int) -> Callable[[], object]:
+    if degrees % 90 == 0:
+        return partial(cv2.rotate, image, int(degrees) // 90 - 1, out)
+    old_centre, new_centre = ((np.array(array.shape[1::-1]) - 1) / 2 for array in (image, out))
+    matrix = cv2.getRotationMatrix2D(old_centre, -degrees, 1)
+    matrix[:, 2] += new_centre - old_centre
+    return partial(cv2.warpAffine, image, matrix, out.shape[1::-1], out, cv2.INTER_LINEAR, borderValue=(white,) * 4)
+
+
 def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | None:
     """OpenCV's nearest equivalent, if it has one."""
     size, top, shrunk = int(case.parameter), case.maxval, out.shape[1::-1]
@@ -158,7 +172,6 @@ def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | 
         "crop": lambda: np.copyto(out, image[MARGIN:-MARGIN, MARGIN:-MARGIN]),
         "pad": lambda: cv2.copyMakeBorder(image, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_CONSTANT, out),
         "flip": lambda: cv2.flip(image, 1, out),
-        "rotate": lambda: cv2.rotate(image, size // 90 - 1, out),
         "sharpen": lambda: sharpen(image, out, taps, case.parameter),
         "tophat": lambda: cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square, out, borderType=EDGE),
         "clahe": partial(cv2.createCLAHE(2, (8, 8)).apply, image, out),
@@ -168,6 +181,8 @@ def opencv_call(case: Case, image: Image, out: Image) -> Callable[[], object] | 
         return partial(PIL.Image.fromarray(image).filter, PIL.ImageFilter.GaussianBlur(case.parameter))
     if case.kind == "despeckle":
         return partial(despeckle, (image < 32).astype(np.uint8), out, np.ones(image.shape, np.int32), size)
+    if case.kind == "rotate":
+        return rotation(image, out, case.parameter, top)
     if case.kind == "sobel":
         return partial(sobel, image, out, *np.ones((2, *image.shape), np.float32))
     if case.channels == 3:
@@ -194,8 +209,9 @@ class Bench:
         width, height = self.options.width, self.options.height
         growth = {"crop": -2 * MARGIN, "pad": 2 * MARGIN}.get(case.kind, 0)
         rows, columns = (int(side * scale + 0.5) + growth for side in (height, width))
-        if case.kind == "rotate" and case.parameter != 180:
-            rows, columns = columns, rows
+        if case.kind == "rotate":
+            cosine, sine = (abs(function(math.radians(case.parameter))) for function in (math.cos, math.sin))
+            rows, columns = (math.ceil(a * cosine + b * sine - 1e-6) for a, b in ((height, width), (width, height)))
         before, after = (np.zeros((), np.min_scalar_type(top)) for top in (case.maxval, maxval))
         return (
             np.broadcast_to(before, (height, width, case.channels)),
