@@ -28,6 +28,15 @@ enum {
     JPEG_CHROMA_OFFSET = (128 << 16) + JPEG_HALF - 1,
 };
 
+/* Y, Cb or Cr, for components 0 to 2. */
+PORTABLE uint32_t jpeg_component_of(uint32_t red, uint32_t green, uint32_t blue, int component) {
+    if (component == 0)
+        return (JPEG_HALF + JPEG_RED_IN_Y * red + JPEG_GREEN_IN_Y * green + JPEG_BLUE_IN_Y * blue) >> 16;
+    if (component == 1)
+        return (JPEG_CHROMA_OFFSET - JPEG_RED_IN_CB * red - JPEG_GREEN_IN_CB * green + JPEG_HALF * blue) >> 16;
+    return (JPEG_CHROMA_OFFSET + JPEG_HALF * red - JPEG_GREEN_IN_CR * green - JPEG_BLUE_IN_CR * blue) >> 16;
+}
+
 /* How chroma is enlarged for one row of pixels. */
 typedef struct {
     int last_column;

@@ -2,14 +2,17 @@
 
 #include <assert.h>
 
+#include "codec/jpeg/flat_mcus.h"
 #include "codec/jpeg/stuffing.h"
 
 enum {
-    MOST_MCU_SIDE = 2 * JPEG_BLOCK_SIDE,
     MOST_SPAN_BLOCKS = JPEG_MOST_COMPONENTS * JPEG_WIDEST_SPAN / JPEG_BLOCK_SIDE,
     /* A coefficient takes a word of up to 16 bits and a value of up to 11. */
     MOST_BLOCK_BYTES = JPEG_BLOCK_SIZE * (16 + 11) / 8,
     PADDED_STRIDE = JPEG_MOST_COMPONENTS * JPEG_WIDEST_SPAN + JPEG_SPAN_SLACK,
+    /* In columns. With no more than 4 bytes for each MCU but the first, its code is far shorter than a span's can be.
+     */
+    LONGEST_FLAT_RUN = 4096,
 };
 
 /* The reciprocal is rounded up, with 15 significant bits. That gives the exact quotient of any dividend below 2^14, and
@@ -47,7 +50,8 @@ bool jpeg_interval_coder_for(JpegForm form, int quality, JpegIntervalCoder *code
 }
 
 /* Moves a span at the right edge to `padded`, where there is room after it. */
-static void pad(JpegSpan *span, JpegForm form, size_t channels, uint8_t padded[MOST_MCU_SIDE][PADDED_STRIDE]) {
+static void pad(JpegSpan *span, JpegForm form, uint8_t padded[JPEG_MOST_MCU_SIDE][PADDED_STRIDE]) {
+    size_t channels = jpeg_form_channels(form);
     size_t bytes = (size_t)span->width * channels;
     size_t repeated_to = (size_t)round_up(span->width, jpeg_mcu_side(form)) * channels;
     for (int y = 0; y < span->height; y++) {
@@ -65,20 +69,35 @@ static bool append_stuffed(Isa isa, const uint8_t *bytes, const uint8_t *end, Bu
     return true;
 }
 
+/* Encodes a run of flat MCUs from column x on, or else a span that leaves out any such run at its end. Returns how many
+ * columns that was. */
+static int64_t encode_next(const JpegIntervalCoder *coder, const Band *band, int64_t x, int64_t width,
+                           JpegIntervalState *state) {
+    JpegForm form = coder->form;
+    const uint8_t *pixels = band->data + (size_t)x * jpeg_form_channels(form);
+    int64_t flat = jpeg_flat_start(form, band, x, min64(x + LONGEST_FLAT_RUN, width));
+    if (flat) {
+        jpeg_put_flat_mcus(coder, pixels, flat, state);
+        return flat;
+    }
+    const JpegSpanEncoder *encoder = jpeg_span_encoders[coder->isa];
+    int64_t right = min64(x + encoder->width, width);
+    right -= jpeg_flat_end(form, band, x, right);
+    JpegSpan span = {pixels, band->stride, (int)(right - x), (int)row_count(band->rows)};
+    uint8_t padded[JPEG_MOST_MCU_SIDE][PADDED_STRIDE];
+    if (x + encoder->width + JPEG_SPAN_SLACK > width) pad(&span, form, padded);
+    encoder->encode(coder, &span, state);
+    return span.width;
+}
+
 bool jpeg_encode_interval(const JpegIntervalCoder *coder, const Band *band, int64_t width, Buffer *out, Error *error) {
     assert(row_count(band->rows) >= 1 && row_count(band->rows) <= jpeg_mcu_side(coder->form));
-    const JpegSpanEncoder *encoder = jpeg_span_encoders[coder->isa];
-    size_t channels = coder->form == JPEG_FORM_GRAY ? 1 : JPEG_MOST_COMPONENTS;
-    uint8_t padded[MOST_MCU_SIDE][PADDED_STRIDE];
     uint8_t coded[MOST_SPAN_BLOCKS * MOST_BLOCK_BYTES + 1 + BIT_WRITER_SLACK + JPEG_STUFFING_SLACK];
     JpegIntervalState state = {0};
-    for (int64_t x = 0; x < width; x += encoder->width) {
-        JpegSpan span = {band->data + x * channels, band->stride, (int)min64(width - x, encoder->width),
-                         (int)row_count(band->rows)};
-        if (x + encoder->width + JPEG_SPAN_SLACK > width) pad(&span, coder->form, channels, padded);
+    for (int64_t x = 0; x < width;) {
         state.writer.next = coded;
-        encoder->encode(coder, &span, &state);
-        if (x + encoder->width >= width) put_bits(&state.writer, 0x7F, 7); /* fills the last byte with ones */
+        x += encode_next(coder, band, x, width, &state);
+        if (x == width) put_bits(&state.writer, 0x7F, 7); /* fills the last byte with ones */
         if (!append_stuffed(coder->isa, coded, state.writer.next, out, error)) return false;
     }
     return true;

@@ -3,28 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "codec/bit_writer.h"
-#include "codec/jpeg/write_tables.h"
-#include "kernels/cpu/isa.h"
-
-/* A magnitude is quantised by adding `rounding`, and keeping the upper 16 bits of its product with each factor in turn.
- * Each number fills both halves of its 32 bits, since a load can fill a vector with those at no cost. */
-typedef struct {
-    uint32_t rounding, factors[2];
-    uint32_t index; /* of the coefficient, by rows */
-} JpegQuantising;
-
-/* Code words are numbered by *signed symbols*: twice a symbol, and 1 more if its value is negative. The word for that
- * has what must be added to the inverted magnitude to leave only its low bits, so any value is added to its word. Each
- * set of tables has a range of numbers, with its AC words first. */
-enum { JPEG_FIRST_DC_WORD = 2 * 256, JPEG_SET_WORDS = JPEG_FIRST_DC_WORD + 2 * 16 };
-
-typedef struct {
-    JpegForm form;
-    Isa isa;
-    JpegQuantising quantisings[TABLE_SETS][JPEG_BLOCK_SIZE]; /* in the order of coding */
-    JpegCodeWord words[TABLE_SETS * JPEG_SET_WORDS];
-} JpegIntervalCoder;
+#include "codec/jpeg/interval_coder.h"
 
 /* Returns false if the processor lacks AVX2. libjpeg has vector code for others, and we have none. */
 bool jpeg_interval_coder_for(JpegForm form, int quality, JpegIntervalCoder *coder);
@@ -41,11 +20,6 @@ typedef struct {
     size_t stride;
     int width, height; /* of what lies in the picture; the last column is repeated to the end of its MCU */
 } JpegSpan;
-
-typedef struct {
-    BitWriter writer; /* its bytes are not yet stuffed */
-    int32_t last_dc[JPEG_MOST_COMPONENTS];
-} JpegIntervalState;
 
 typedef struct {
     int width;

@@ -1,5 +1,7 @@
 /* Encodes a span of an interval. Gray makes one tile of it and colour three: with halved chroma, those are the upper
  * and the lower blocks of Y, and one that has the blocks of Cb and then those of Cr. */
+#include <assert.h>
+
 #include "codec/jpeg/intervals.h"
 #include "kernels/cpu/simd/vector.h"
 
@@ -58,10 +60,17 @@ static void encode_gray(const JpegIntervalCoder *coder, const JpegSpan *span, Jp
     put_mcus(coder, JPEG_FORM_GRAY, span, &tile, state);
 }
 
+/* Only the vectors that hold a span's pixels are converted, but all of a tile is transformed. */
+INLINE void clear_if_short(const JpegSpan *span, TileSamples samples[TILES]) {
+    assert(span->width > 0);
+    if (span->width <= SPAN - VECTOR_BYTES) memset(samples, 0, TILES * sizeof *samples);
+}
+
 static void encode_full(const JpegIntervalCoder *coder, const JpegSpan *span, JpegIntervalState *state) {
     _Alignas(VECTOR_BYTES) TileSamples samples[TILES];
+    clear_if_short(span, samples);
     for (int y = 0; y < span->height; y++) {
-        for (size_t x = 0; x < SPAN; x += VECTOR_BYTES) {
+        for (size_t x = 0; x < (size_t)span->width; x += VECTOR_BYTES) {
             U8s components[JPEG_MOST_COMPONENTS];
             convert_from_rgb(span->pixels + y * span->stride + 3 * x, components);
             UNROLLED for (int c = 0; c < JPEG_MOST_COMPONENTS; c++) store(&samples[c][y][x], components[c]);
@@ -75,7 +84,7 @@ static void encode_full(const JpegIntervalCoder *coder, const JpegSpan *span, Jp
 
 /* Makes rows y and y + 1 of Y, and the row of chroma that covers them. The last row completes its pair. */
 INLINE void convert_row_pair(const JpegSpan *span, int y, TileSamples samples[TILES]) {
-    for (size_t x = 0; x < SPAN; x += VECTOR_BYTES) {
+    for (size_t x = 0; x < (size_t)span->width; x += VECTOR_BYTES) {
         U8s components[2][JPEG_MOST_COMPONENTS];
         UNROLLED for (int i = 0; i < 2; i++) {
             convert_from_rgb(span->pixels + min64(y + i, span->height - 1) * span->stride + 3 * x, components[i]);
@@ -91,6 +100,7 @@ INLINE void convert_row_pair(const JpegSpan *span, int y, TileSamples samples[TI
 
 static void encode_halved(const JpegIntervalCoder *coder, const JpegSpan *span, JpegIntervalState *state) {
     _Alignas(VECTOR_BYTES) TileSamples samples[TILES];
+    clear_if_short(span, samples);
     for (int y = 0; y < span->height; y += 2) convert_row_pair(span, y, samples);
     SymbolTile tiles[TILES];
     for (int i = 0; i * JPEG_BLOCK_SIDE < span->height; i++)

@@ -37,15 +37,12 @@ INLINE void make_dummy_block(SymbolTile *tile, uint32_t lane, int32_t last_dc) {
 /* Gives a block its DC symbol and its end, and returns the flags of all its symbols. */
 INLINE uint64_t complete_block(SymbolTile *tile, uint32_t lane, TableSet set, int32_t *last_dc) {
     int32_t change = tile->values[0][lane] - *last_dc;
-    int32_t sign = change >> 31;
-    int32_t size = 31 - __builtin_clz(2 * (uint32_t)__builtin_abs(change) + 1);
-    int32_t first_word = (int32_t)set * JPEG_SET_WORDS;
     *last_dc += change;
-    tile->values[0][lane] = (int16_t)(change + sign);
-    tile->words[0][lane] = (int16_t)(first_word + JPEG_FIRST_DC_WORD + 2 * size - sign);
+    tile->values[0][lane] = (int16_t)jpeg_coded_value(change);
+    tile->words[0][lane] = (int16_t)jpeg_dc_word(set, change);
     uint32_t last = (uint32_t)tile->last[lane];
     tile->values[last + 1][lane] = 0;
-    tile->words[last + 1][lane] = (int16_t)(first_word + 2 * JPEG_END_OF_BLOCK);
+    tile->words[last + 1][lane] = (int16_t)jpeg_end_word(set);
     uint64_t flags = 1;
     UNROLLED for (int i = 0; i < FLAG_WORDS; i++) flags |= (uint64_t)(uint16_t)tile->flags[i][lane] << 16 * i;
     /* After the last coefficient of all there is no end, and its flag is shifted out. */
