@@ -1,22 +1,15 @@
 #include "codec/tiff/strip.h"
 
-#include <endian.h>
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "kernels/tiff/lzw.h"
+#include "codec/tiff/lzw_segment.h"
 #include "kernels/tiff/packbits.h"
 
-enum { LZW_CODES = 4096 };
 enum {
-    /* Codes from one clear to the next. A full table must be cleared, and libtiff bears with 1024 more. */
-    LZW_MOST_CODES = LZW_CODES + 1024,
-    LZW_MOST_STORED = LZW_MOST_CODES * 12 / 8 + 2,
-    LZW_MOST_DECODED = LZW_MOST_CODES * LZW_CODES / 2 + (LZW_MOST_CODES - LZW_CODES) * LZW_CODES,
-    COPY_BYTES = 16, /* strings are copied in steps of this, past their end */
     STORED_BYTES = 128 << 10,
     SPARE_BYTES = 4096,
     ZSTD_USUAL_BYTES = 8 << 20, /* the window, at all but the highest levels */
@@ -34,7 +27,7 @@ struct StripDecoder {
     size_t given;        /* of `decoded` */
     ZSTD_DStream *zstd;
     struct inflate_state inflater;
-    uint8_t stored[STORED_BYTES + sizeof(uint32_t)];
+    uint8_t stored[STORED_BYTES + LZW_SLACK];
 };
 
 static bool is_deflate(int compression) {
@@ -112,7 +105,7 @@ static bool top_up(StripDecoder *strip, size_t least, Error *error) {
     memmove(strip->stored, strip->stored + strip->next, kept);
     strip->next = 0;
     strip->held = kept + count;
-    memset(strip->stored + strip->held, 0, sizeof(uint32_t));
+    memset(strip->stored + strip->held, 0, LZW_SLACK);
     return fetch(strip, strip->stored + kept, count, error);
 }
 
@@ -184,65 +177,15 @@ static bool decode_packbits(StripDecoder *strip, Error *error) {
     return true;
 }
 
-/* Decodes up to the next clear code. The string of code LZW_FIRST + i is what the i-th code since the last clear gave
- * and one byte more, so the table only holds where each began. `decoded` starts with the 256 single bytes. */
 static bool decode_lzw(StripDecoder *strip, Error *error) {
-    struct {
-        uint32_t start, length;
-    } strings[LZW_MOST_CODES + 1];
-    Buffer *decoded = &strip->decoded;
-    if (!top_up(strip, LZW_MOST_STORED, error) || !buffer_reserve(decoded, STORED_BYTES, error)) return false;
+    if (!top_up(strip, LZW_MOST_STORED, error)) return false;
     if (strip->ended) return ends_early(error);
-    for (uint32_t i = 0; i < LZW_CLEAR; i++) {
-        decoded->data[i] = (uint8_t)i;
-        strings[i].start = i;
-        strings[i].length = 1;
-    }
-    strip->given = LZW_CLEAR;
-    size_t bit = strip->next * 8 + (size_t)strip->bit;
-    size_t last_bit = strip->held * 8;
-    size_t room = decoded->capacity;
-    uint32_t at = LZW_CLEAR;
-    uint32_t code = LZW_END;
-    uint32_t width = 9;
-    uint8_t *out = decoded->data;
-    /* `next` is the code that the present one begins to define. Codes grow a bit one sooner than they must. */
-    for (uint32_t next = LZW_FIRST;; next++) {
-        uint32_t word;
-        width += next == 1u << width && width < 12;
-        if (bit + width > last_bit) {
-            code = LZW_END;
-            break;
-        }
-        memcpy(&word, strip->stored + bit / 8, sizeof word);
-        code = be32toh(word) << bit % 8 >> (32 - width);
-        bit += width;
-        if (code == LZW_CLEAR || code == LZW_END) break;
-        if (code >= next || next == LZW_MOST_CODES) {
-            /* What follows the wanted bytes need not be valid, so this only ends the strip. */
-            code = LZW_END;
-            break;
-        }
-        uint32_t start = strings[code].start;
-        uint32_t length = strings[code].length;
-        if (at + length + COPY_BYTES > room) {
-            decoded->size = at;
-            if (!buffer_reserve(decoded, length + COPY_BYTES, error)) return false;
-            out = decoded->data;
-            room = decoded->capacity;
-        }
-        uint8_t first = out[start];
-        for (uint32_t done = 0; done < length; done += COPY_BYTES)
-            memmove(out + at + done, out + start + done, COPY_BYTES);
-        if (start + length > at) out[at + length - 1] = first; /* the string ends in its own first byte */
-        strings[next].start = at;
-        strings[next].length = length + 1;
-        at += length;
-    }
-    strip->next = bit / 8;
-    strip->bit = (int)(bit % 8);
-    strip->ended = code == LZW_END;
-    decoded->size = at;
+    LzwStream stream = {strip->stored, strip->next * 8 + (size_t)strip->bit, strip->held * 8, false};
+    if (!lzw_decode_segment(&stream, &strip->decoded, error)) return false;
+    strip->given = LZW_DECODED_START;
+    strip->next = stream.bit / 8;
+    strip->bit = (int)(stream.bit % 8);
+    strip->ended = stream.ended;
     return true;
 }
 
