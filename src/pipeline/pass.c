@@ -11,6 +11,8 @@ enum {
     /* Threads share a large image, and its decoder changes core with every band. Fewer bands make that 8% faster. */
     LARGE_IMAGE_BYTES = 64 << 20,
     LARGE_IMAGE_BAND_BYTES = 1 << 20,
+    /* At 16 bits, each band of CLAHE draws megabytes of curves into the cache. */
+    LARGE_CURVES_BAND_BYTES = 1 << 20,
     /* Rows that no band needs are read and dropped in pieces of this size. */
     SKIPPED_BYTES = 256 << 10,
 };
@@ -36,10 +38,17 @@ typedef struct {
     Timings timings;
 } Slot;
 
+static bool has_large_curves(const Pass *pass) {
+    for (int i = 0; i < pass->count; i++)
+        if (pass->stages[i].kind == STAGE_EQUALIZE && sample_bytes(&pass->stages[i].in) == 2) return true;
+    return false;
+}
+
 Banding pass_banding(const Pass *pass) {
     const Workers *workers = &pass->workers;
     int64_t bytes = workers->dispatcher->band_bytes(workers->dispatcher, workers->device);
     if (image_bytes(&pass->in) > LARGE_IMAGE_BYTES) bytes = max64(bytes, LARGE_IMAGE_BAND_BYTES);
+    if (has_large_curves(pass)) bytes = max64(bytes, LARGE_CURVES_BAND_BYTES);
     if (workers->device == DEVICE_REFERENCE || workers->times) bytes = INT64_MAX;
     if (pass->count && stage_makes_whole_image(pass->stages)) bytes = INT64_MAX;
     int64_t unit_rows = pass->sink.writer ? writer_unit_rows(pass->sink.writer, &pass->out) : 1;

@@ -72,11 +72,9 @@ DEVICE ConvertedRun convert_run(const Interval &interval, uint32_t x, uint32_t y
         uint32_t red = byte_of_run(bytes, 3 * i);
         uint32_t green = byte_of_run(bytes, 3 * i + 1);
         uint32_t blue = byte_of_run(bytes, 3 * i + 2);
-        run.luma[i] = (JPEG_HALF + JPEG_RED_IN_Y * red + JPEG_GREEN_IN_Y * green + JPEG_BLUE_IN_Y * blue) >> 16;
-        run.chroma[0][i] =
-            (JPEG_CHROMA_OFFSET - JPEG_RED_IN_CB * red - JPEG_GREEN_IN_CB * green + JPEG_HALF * blue) >> 16;
-        run.chroma[1][i] =
-            (JPEG_CHROMA_OFFSET + JPEG_HALF * red - JPEG_GREEN_IN_CR * green - JPEG_BLUE_IN_CR * blue) >> 16;
+        run.luma[i] = jpeg_component_of(red, green, blue, 0);
+        run.chroma[0][i] = jpeg_component_of(red, green, blue, 1);
+        run.chroma[1][i] = jpeg_component_of(red, green, blue, 2);
     }
     return run;
 }
