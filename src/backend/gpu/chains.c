@@ -88,6 +88,7 @@ static Launch next_launch(const OrderedPass *passes, size_t count, const KernelP
     double seconds = 0;
     for (; launch.count < min64((int64_t)count, MAX_GRID_SIDE); launch.count++) {
         if (compare_launches(passes, &passes[launch.count]) != 0) break;
+        if (launch.count && (passes->is_cut_short || passes[launch.count].is_cut_short)) break;
         seconds += passes[launch.count].seconds;
         if (launch.count && seconds > watchdog_launch_seconds()) break;
         const PlannedPass *next = &passes[launch.count].planned;

@@ -67,6 +67,7 @@ static void add_planned_pass(Walk *walk, const PlannedPass *planned, double seco
         part->planned.pass.first_block_y = first;
         part->planned.blocks_y = (int)min64(planned->blocks_y - first, most_blocks_y);
         part->seconds = seconds * part->planned.blocks_y / planned->blocks_y;
+        part->is_cut_short = first + most_blocks_y < planned->blocks_y;
     }
     walk->order++;
 }

@@ -22,7 +22,8 @@ ChainNeeds chain_needs(const Work *work);
 typedef struct {
     int order;
     PlannedPass planned;
-    double seconds; /* as in watchdog.h */
+    bool is_cut_short; /* Its image goes on below its last blocks, so a taller grid would repeat another part's work. */
+    double seconds;    /* as in watchdog.h */
 } OrderedPass;
 
 /* A table that is uploaded from where it lies, since gathering it with the others would take longer. */
