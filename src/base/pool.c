@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <assert.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 /* A loop that is open to helpers. */
 typedef struct Share {
+    Pool *pool;
     void (*loop)(void *context);
     void *context;
     int64_t places;       /* for helpers that have yet to join */
@@ -30,6 +32,9 @@ struct Pool {
     Share *shares; /* the newest first */
     int size, started, idle;
     bool closing;
+    Share *widened; /* the loop that the extra threads are in */
+    int most_extra;
+    atomic_int extra; /* that have been started for it */
     Thread threads[]; /* by their numbers; the first stands for the caller of pool_open */
 };
 
@@ -38,11 +43,16 @@ static _Thread_local int thread_number;
 
 Pool *pool_open(int threads, Error *error) {
     assert(threads >= 1);
-    Pool *pool = allocate_zeroed(1, sizeof *pool + threads * sizeof(Thread), error);
+    Pool *pool = allocate_zeroed(1, sizeof *pool + (threads + MOST_EXTRA_THREADS) * sizeof(Thread), error);
     if (!pool) return NULL;
     *pool =
         (Pool){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .size = threads, .started = 1};
     return pool;
+}
+
+static void join_threads(const Thread *threads, int count) {
+    for (int i = 0; i < count; i++)
+        if (threads[i].running) pthread_join(threads[i].handle, NULL);
 }
 
 void pool_close(Pool *pool) {
@@ -52,8 +62,7 @@ void pool_close(Pool *pool) {
     pool->closing = true;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
-    for (int i = 1; i < pool->started; i++)
-        if (pool->threads[i].running) pthread_join(pool->threads[i].handle, NULL);
+    join_threads(pool->threads + 1, pool->started - 1);
     free(pool);
 }
 
@@ -103,6 +112,14 @@ static void start_threads(Pool *pool, const Share *share) {
     }
 }
 
+/* With the lock held, for a helper that has found no more work. */
+static void leave(Pool *pool, Share *share) {
+    share->places = 0;
+    share->drained = true;
+    share->inside--;
+    if (!share->inside) pthread_cond_broadcast(&pool->changed);
+}
+
 /* With the lock held: helps with one loop that was shared from within `within`, or sleeps until something changes. It
  * picks the oldest loop, because threads with a file each never wait for one another, as those on one image do. */
 static void help_or_wait(Pool *pool, const Share *within) {
@@ -122,11 +139,8 @@ static void help_or_wait(Pool *pool, const Share *within) {
     run_loop(share);
     pthread_mutex_lock(&pool->lock);
 
-    share->places = 0;
-    share->drained = true;
-    share->inside--;
     if (!within) pool->idle++;
-    if (!share->inside) pthread_cond_broadcast(&pool->changed);
+    leave(pool, share);
 }
 
 static void *thread_main(void *context) {
@@ -139,12 +153,63 @@ static void *thread_main(void *context) {
     return NULL;
 }
 
+void pool_allow_extra_threads(Pool *pool, int count) {
+    pool->most_extra = (int)clamp64(count, 0, MOST_EXTRA_THREADS);
+}
+
+int pool_extra_threads(const Pool *pool) {
+    return pool ? pool->extra : 0;
+}
+
+static void *extra_thread_main(void *context) {
+    Thread *thread = context;
+    Pool *pool = thread->pool;
+    thread_number = (int)(thread - pool->threads);
+    run_loop(pool->widened);
+    pthread_mutex_lock(&pool->lock);
+    leave(pool, pool->widened);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* With the lock held, from within the loop. If the thread cannot start, the others do its part. */
+static void start_extra_thread(Pool *pool, Share *share) {
+    if (!pool->extra) pool->widened = share;
+    assert(pool->widened == share);
+    Thread *thread = &pool->threads[pool->size + pool->extra++];
+    thread->pool = pool;
+    share->inside++;
+    pthread_mutex_unlock(&pool->lock);
+    bool running = pthread_create(&thread->handle, NULL, extra_thread_main, thread) == 0;
+    pthread_mutex_lock(&pool->lock);
+    thread->running = running;
+    if (!running) share->inside--;
+}
+
+void pool_widen(double for_each_thread) {
+    Share *share = current_share;
+    if (!share) return;
+    while (share->parent) share = share->parent;
+    Pool *pool = share->pool;
+    int wanted = (int)fmin(for_each_thread * pool->size, pool->most_extra);
+    pthread_mutex_lock(&pool->lock);
+    while (!share->drained && pool->extra < wanted) start_extra_thread(pool, share);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* With the lock held, which those threads need no more. */
+static void join_extra_threads(Pool *pool) {
+    join_threads(pool->threads + pool->size, pool->extra);
+    pool->extra = 0;
+    pool->widened = NULL;
+}
+
 void pool_share(Pool *pool, void (*loop)(void *context), void *context, int64_t helpers) {
-    if (helpers < 1 || pool_size(pool) == 1) {
+    if (helpers < 1 || !pool || pool->size + pool->most_extra == 1) {
         loop(context);
         return;
     }
-    Share share = {.loop = loop, .context = context, .places = helpers, .parent = current_share};
+    Share share = {.pool = pool, .loop = loop, .context = context, .places = helpers, .parent = current_share};
     pthread_mutex_lock(&pool->lock);
     share.next = pool->shares;
     pool->shares = &share;
@@ -158,6 +223,7 @@ void pool_share(Pool *pool, void (*loop)(void *context), void *context, int64_t 
     share.places = 0;
     share.drained = true;
     while (share.inside) help_or_wait(pool, &share);
+    if (pool->widened == &share) join_extra_threads(pool);
     Share **link = &pool->shares;
     while (*link != &share) link = &(*link)->next;
     *link = share.next;
