@@ -8,7 +8,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_AHEAD = 16 << 10, PIPE_BYTES = 1 << 20 };
+#include "base/clock.h"
+#include "base/latency.h"
+
+enum { READ_AHEAD = 16 << 10, SMALL_FILE_BYTES = 128 << 10, PIPE_BYTES = 1 << 20 };
+
+int input_open_file(const char *path) {
+    double start = clock_seconds();
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    latency_note(CALL_OPEN, start);
+    return fd;
+}
 
 bool input_from_fd(Input *input, int fd, Error *error) {
     *input = (Input){.fd = fd, .size = -1};
@@ -86,6 +96,16 @@ static bool fill_window(Input *input, size_t count, size_t left, Error *error) {
     return true;
 }
 
+/* A small file of which more than the first window is wanted is read whole, so that it never takes a third call. */
+static bool load_window(Input *input, int64_t offset, size_t count, size_t left, Error *error) {
+    if (input->window.size && input->size >= 0 && input->size <= SMALL_FILE_BYTES) {
+        offset = 0;
+        left = (size_t)input->size;
+        count = left;
+    }
+    return move_window(input, offset, error) && (input->window.size >= count || fill_window(input, count, left, error));
+}
+
 bool input_view(Input *input, int64_t offset, size_t count, Bytes *bytes, Error *error) {
     size_t left = input->size < 0 ? SIZE_MAX : (size_t)max64(input->size - offset, 0);
     *bytes = (Bytes){(const uint8_t *)"", 0};
@@ -96,10 +116,8 @@ bool input_view(Input *input, int64_t offset, size_t count, Bytes *bytes, Error 
     }
     Buffer *window = &input->window;
     if (count > left) count = left;
-    if (offset < input->window_offset || offset + (int64_t)count > window_end(input)) {
-        if (!move_window(input, offset, error)) return false;
-        if (window->size < count && !fill_window(input, count, left, error)) return false;
-    }
+    bool is_held = offset >= input->window_offset && offset + (int64_t)count <= window_end(input);
+    if (!is_held && !load_window(input, offset, count, left, error)) return false;
     if (window_end(input) > offset)
         *bytes = (Bytes){window->data + (offset - input->window_offset), (size_t)(window_end(input) - offset)};
     return true;

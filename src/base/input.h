@@ -19,6 +19,9 @@ typedef struct {
     size_t size;
 } Bytes;
 
+/* Opens a file for reading, as open(2) does, and takes note of how long that took (base/latency.h). */
+int input_open_file(const char *path);
+
 /* Reads a file from its start, and standard input from its present position. The descriptor stays the caller's. */
 bool input_from_fd(Input *input, int fd, Error *error);
 Input input_from_memory(const uint8_t *data, size_t size);

@@ -11,10 +11,14 @@
 
 #include "base/input.h"
 
-enum { COPY_BYTES = 1 << 20 };
+enum { COPY_BYTES = 1 << 20, MOST_BUFFERED_BYTES = 64 << 10 };
 
 Output output_to_memory(void) {
     return (Output){.fd = -1, .seekable = true};
+}
+
+Output output_to_new_file(int fd) {
+    return (Output){.fd = fd, .seekable = true, .is_buffering = true};
 }
 
 bool output_temporary(Output *output, Error *error) {
@@ -37,18 +41,37 @@ static bool write_memory(Buffer *memory, size_t offset, const void *bytes, size_
     return true;
 }
 
-bool output_write_at(Output *output, int64_t offset, const void *bytes, size_t count, Error *error) {
-    assert(output->seekable || offset == output->size);
-    if (output->fd < 0 && !write_memory(&output->memory, (size_t)offset, bytes, count, error)) return false;
-    for (size_t done = 0; output->fd >= 0 && done < count;) {
+static bool write_file(const Output *output, int64_t offset, const void *bytes, size_t count, Error *error) {
+    for (size_t done = 0; done < count;) {
         const uint8_t *rest = (const uint8_t *)bytes + done;
         ssize_t written = output->seekable ? pwrite(output->fd, rest, count - done, offset + (int64_t)done)
                                            : write(output->fd, rest, count - done);
         if (written < 0 && errno != EINTR) return FAIL_ERRNO(error, "cannot write");
         if (written > 0) done += (size_t)written;
     }
-    output->size = max64(output->size, offset + (int64_t)count);
     return true;
+}
+
+bool output_flush(Output *output, Error *error) {
+    if (!output->is_buffering) return true;
+    output->is_buffering = false;
+    bool ok = write_file(output, 0, output->memory.data, output->memory.size, error);
+    buffer_free(&output->memory);
+    return ok;
+}
+
+static bool is_in_memory(const Output *output) {
+    return output->fd < 0 || output->is_buffering;
+}
+
+bool output_write_at(Output *output, int64_t offset, const void *bytes, size_t count, Error *error) {
+    assert(output->seekable || offset == output->size);
+    int64_t end = offset + (int64_t)count;
+    if (end > MOST_BUFFERED_BYTES && !output_flush(output, error)) return false;
+    bool ok = is_in_memory(output) ? write_memory(&output->memory, (size_t)offset, bytes, count, error)
+                                   : write_file(output, offset, bytes, count, error);
+    if (ok) output->size = max64(output->size, end);
+    return ok;
 }
 
 bool output_write(Output *output, const void *bytes, size_t count, Error *error) {
@@ -56,7 +79,7 @@ bool output_write(Output *output, const void *bytes, size_t count, Error *error)
 }
 
 bool output_append_all(Output *output, const Output *from, Error *error) {
-    if (from->fd < 0) return output_write(output, from->memory.data, from->memory.size, error);
+    if (is_in_memory(from)) return output_write(output, from->memory.data, from->memory.size, error);
     Input input = {.fd = from->fd, .size = from->size};
     Bytes bytes = {0};
     bool ok = true;

@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
+#include "base/latency.h"
 
 /* The files that have hidden names. The list belongs to the process, since a signal must find them all. */
 static struct {
@@ -196,7 +198,9 @@ static bool rename_exclusively(const char *from, const char *to) {
 static bool publish_hidden(AtomicFile *file, bool replace) {
     /* NFS reports failed writes on close, and closing a copy keeps the lock. */
     int copy = dup(file->fd);
+    double start = clock_seconds();
     if (copy < 0 || close(copy)) return false;
+    latency_note(CALL_FLUSH, start);
     pthread_rwlock_rdlock(&hidden_files.changing);
     bool ok = false;
     if (file_is_at(file->fd, file->hidden)) {

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/latency.h"
+
 static Status skip_if_done(const OutputRules *rules, const char *resolved, const struct stat *status, Error *error) {
     Done done;
     if (!journal_find(rules->journal, resolved, status->st_size, &done, error)) return STATUS_FAILED;
@@ -75,9 +78,16 @@ Status in_place_explain_failure(const OutputRules *rules, const char *path, cons
     return status == STATUS_OK ? STATUS_FAILED : status;
 }
 
+static bool sync_file(int fd) {
+    double start = clock_seconds();
+    bool ok = !fsync(fd);
+    latency_note(CALL_SYNC, start);
+    return ok;
+}
+
 Status in_place_publish(const OutputRules *rules, AtomicFile *file, const struct stat *before, Error *error) {
     Fingerprint contents;
-    if (!fingerprint_of_fd(file->fd, &contents) || fsync(file->fd)) {
+    if (!fingerprint_of_fd(file->fd, &contents) || !sync_file(file->fd)) {
         error_set_errno(error, "cannot write");
         return STATUS_FAILED;
     }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/latency.h"
 #include "output/in_place.h"
 #include "output/permissions.h"
 #include "output/stamp.h"
@@ -74,8 +76,11 @@ Status target_clear(const OutputRules *rules, const char *path, bool listed, Cle
 
     struct stat *status = &clearance->status;
     clearance->found = FOUND_NOTHING;
+    double start = clock_seconds();
     /* A failure for any cause but absence shows when the file is made. */
     if (lstat(path, status)) return STATUS_OK;
+    /* The look for a name that is absent waits for the threads that are adding to the directory, so it is not noted. */
+    latency_note(CALL_STAT, start);
     if (S_ISLNK(status->st_mode) && stat(path, status)) return clear_dangling_link(request, path, error);
     if (S_ISDIR(status->st_mode)) {
         error_set(error, "%.200s is not a file that can be replaced", basename(path));
@@ -142,7 +147,7 @@ bool target_open(Target *target, Error *error) {
     Found found = target->clearance->found;
     if (found == FOUND_STREAM) return open_stream(target, error);
     if (!(found == FOUND_FILE ? open_replacement(target, error) : open_new_file(target, error))) return false;
-    target->output = (Output){.fd = target->file.fd, .seekable = true};
+    target->output = output_to_new_file(target->file.fd);
     return true;
 }
 
@@ -173,7 +178,8 @@ Status target_close(Target *target, bool keep, Error *error) {
         if (target->output.fd != STDOUT_FILENO) close(target->output.fd);
         return keep ? STATUS_OK : STATUS_FAILED;
     }
-    Status status = keep ? publish(target, error) : STATUS_FAILED;
+    Status status = keep && output_flush(&target->output, error) ? publish(target, error) : STATUS_FAILED;
+    buffer_free(&target->output.memory);
     atomic_file_close(&target->file);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "lane/gpu/file.h"
 
 #include <assert.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +27,7 @@ static bool open_input(LaneFile *file, Error *error) {
     const char *path = file->job.input;
     const struct stat *status = &file->job.input_status;
     if (name_is_stdin(path) || !S_ISREG(status->st_mode)) return false;
-    file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    file->fd = input_open_file(path);
     file->source.input = (Input){.fd = file->fd, .size = status->st_size};
     return file->fd >= 0 && (status->st_size > STAGING_BYTES || read_whole(file, error));
 }
