@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "output/permissions.h"
+#include "plan/lookups.h"
 
 /* A PDF cannot be an input, so one that lies among them is no original of theirs. */
 static bool is_listed(const OutputRules *rules) {
@@ -27,29 +28,45 @@ static bool same_readers(const Readers *a, const Readers *b) {
            !memcmp(a->acl.entries, b->acl.entries, (size_t)a->acl.count * sizeof(AclEntry));
 }
 
+/* A search among the inputs that not everyone may read. */
+typedef struct {
+    const Plan *plan;
+    pthread_mutex_t lock; /* of the rest */
+    int64_t first;        /* their lowest index, or -1 */
+    struct stat status;   /* of that one */
+    Readers readers;      /* of the one that was found first */
+    bool readers_differ;
+} PrivateInputs;
+
+static void look_at_input(void *context, int64_t index) {
+    PrivateInputs *found = context;
+    const char *path = plan_name(found->plan, (size_t)index).path;
+    struct stat status;
+    Readers readers;
+    if (plan_entry(found->plan, (size_t)index)->state != ENTRY_WANTED || !input_status(path, &status)) return;
+    readers_of_file(&readers, path, &status);
+    if (readers.everyone) return;
+    pthread_mutex_lock(&found->lock);
+    if (found->first < 0) found->readers = readers;
+    if (!same_readers(&found->readers, &readers)) found->readers_differ = true;
+    if (found->first < 0 || index < found->first) {
+        found->first = index;
+        found->status = status;
+    }
+    pthread_mutex_unlock(&found->lock);
+}
+
 /* Lets an input that not everyone may read stand for them all. If two such have different readers, it is taken for
  * private. If there is none, the status stays that of no regular file, which counts as public. */
-static void choose_strictest_input(JoinedFile *file) {
-    const Plan *plan = file->target.rules.plan;
-    Readers strictest;
-    bool has_found = false;
-    for (size_t i = 0; i < plan_entry_count(plan); i++) {
-        const char *path = plan_name(plan, i).path;
-        struct stat status;
-        Readers readers;
-        if (plan_entry(plan, i)->state != ENTRY_WANTED || !input_status(path, &status)) continue;
-        readers_of_file(&readers, path, &status);
-        if (readers.everyone) continue;
-        if (!has_found) {
-            has_found = true;
-            strictest = readers;
-            file->target.input = path;
-            file->input_status = status;
-        } else if (!same_readers(&strictest, &readers)) {
-            file->input_status.st_mode &= ~(mode_t)(S_IRWXG | S_IRWXO);
-            return;
-        }
-    }
+static bool choose_strictest_input(JoinedFile *file, Error *error) {
+    const OutputRules *rules = &file->target.rules;
+    PrivateInputs found = {.plan = rules->plan, .lock = PTHREAD_MUTEX_INITIALIZER, .first = -1};
+    if (!lookups_for(rules->plan, (int64_t)plan_entry_count(rules->plan), look_at_input, &found, error)) return false;
+    if (found.first < 0) return true;
+    file->target.input = plan_name(rules->plan, (size_t)found.first).path;
+    file->input_status = found.status;
+    if (found.readers_differ) file->input_status.st_mode &= ~(mode_t)(S_IRWXG | S_IRWXO);
+    return true;
 }
 
 bool joined_file_open(JoinedFile *file, Error *error) {
@@ -57,7 +74,7 @@ bool joined_file_open(JoinedFile *file, Error *error) {
         file->output = &file->held;
         return output_temporary(&file->held, error);
     }
-    choose_strictest_input(file);
+    if (!choose_strictest_input(file, error)) return false;
     file->output = &file->target.output;
     return target_open(&file->target, error);
 }

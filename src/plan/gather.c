@@ -8,6 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/latency.h"
+#include "plan/lookups.h"
 #include "plan/natural_order.h"
 #include "plan/plan.h"
 
@@ -33,8 +36,8 @@ static bool named_like_image(const char *name) {
     return format_from_extension(extension) || format_is_foreign_extension(extension);
 }
 
-static bool holds_image(int directory, const char *name) {
-    int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+static bool holds_image(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) return false;
     Input input;
     Sniffed sniffed;
@@ -46,52 +49,111 @@ static bool holds_image(int directory, const char *name) {
     return image;
 }
 
-typedef enum { ITEM_OTHER, ITEM_IMAGE, ITEM_DIRECTORY } Item;
+/* Something in a directory whose name does not show it to be an image. */
+typedef struct {
+    size_t path;        /* an offset in its level's paths */
+    unsigned char type; /* as readdir gave it */
+} Item;
 
-/* Links to files are followed, and links to directories are not, so no loop is ever entered. */
-static Item classify(const InputSearch *search, int directory, const struct dirent *item) {
-    const char *name = item->d_name;
-    if (name[0] == '.') return ITEM_OTHER;
-    if (item->d_type != DT_REG) {
-        struct stat file;
-        if (!fstatat(directory, name, &file, AT_SYMLINK_NOFOLLOW) && S_ISDIR(file.st_mode)) {
-            bool output = file.st_dev == search->output.st_dev && file.st_ino == search->output.st_ino;
-            return search->request->recursive && !output ? ITEM_DIRECTORY : ITEM_OTHER;
-        }
-        if (!fstatat(directory, name, &file, 0) && !S_ISREG(file.st_mode)) return ITEM_OTHER;
-    }
-    return named_like_image(name) || holds_image(directory, name) ? ITEM_IMAGE : ITEM_OTHER;
+/* The items at one depth of a tree. */
+typedef struct {
+    Buffer paths;
+    Buffer items;
+} Level;
+
+/* A tree is walked a level at a time, so that on slow storage many of its items can be looked at side by side. */
+typedef struct {
+    InputSearch *search;
+    size_t below;
+    Level present;
+    pthread_mutex_t lock; /* of the rest, and of the search's plan and error */
+    Level next;
+    bool has_failed;
+} Walk;
+
+static void walk_add_entry(Walk *walk, const char *path, int cause) {
+    pthread_mutex_lock(&walk->lock);
+    if (!walk->has_failed) walk->has_failed = !add_entry(walk->search, path, min64(walk->below, strlen(path)), cause);
+    pthread_mutex_unlock(&walk->lock);
 }
 
-/* Appends images to the plan, and the paths of directories to `directories`. */
-static bool read_directory(InputSearch *search, const char *path, size_t below, Buffer *directories) {
+static void walk_add_item(Walk *walk, const char *path, unsigned char type) {
+    Error *error = walk->search->error;
+    pthread_mutex_lock(&walk->lock);
+    Item item = {walk->next.paths.size, type};
+    if (!walk->has_failed)
+        walk->has_failed = !buffer_append(&walk->next.paths, path, strlen(path) + 1, error) ||
+                           !buffer_append(&walk->next.items, &item, sizeof item, error);
+    pthread_mutex_unlock(&walk->lock);
+}
+
+/* Adds to the plan what takes no further call, and leaves the rest to the next level. */
+static void read_directory(Walk *walk, const char *path) {
     DIR *directory = opendir(path);
-    if (!directory) return add_entry(search, path, min64(below, strlen(path)), errno);
+    if (!directory) return walk_add_entry(walk, path, errno);
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    bool ok = true;
-    while (ok) {
+    for (;;) {
         /* Only errno tells a failure from the end of the directory. */
         errno = 0;
         const struct dirent *item = readdir(directory);
         if (!item) break;
+        if (item->d_name[0] == '.') continue;
         char child[PATH_MAX + NAME_MAX + 2];
-        Item kind = classify(search, dirfd(directory), item);
-        int length = snprintf(child, sizeof child, "%s%s%s", path, slash, item->d_name);
-        if (kind == ITEM_IMAGE) ok = add_entry(search, child, below, 0);
-        if (kind == ITEM_DIRECTORY) ok = buffer_append(directories, child, (size_t)length + 1, search->error);
+        snprintf(child, sizeof child, "%s%s%s", path, slash, item->d_name);
+        if (item->d_type == DT_REG && named_like_image(child))
+            walk_add_entry(walk, child, 0);
+        else
+            walk_add_item(walk, child, item->d_type);
     }
-    if (ok && errno) ok = add_entry(search, path, min64(below, strlen(path)), errno);
+    if (errno) walk_add_entry(walk, path, errno);
     closedir(directory);
-    return ok;
 }
 
-static bool add_directory(InputSearch *search, const char *path, size_t below) {
-    Buffer directories = {0};
-    bool ok = read_directory(search, path, below, &directories);
-    for (size_t at = 0; ok && at < directories.size; at += strlen((char *)directories.data + at) + 1)
-        ok = add_directory(search, (char *)directories.data + at, below);
-    buffer_free(&directories);
-    return ok;
+typedef enum { ITEM_OTHER, ITEM_IMAGE, ITEM_DIRECTORY } ItemKind;
+
+/* Links to files are followed, and links to directories are not, so no loop is ever entered. */
+static ItemKind classify(const InputSearch *search, const char *path, unsigned char type) {
+    struct stat file = {0};
+    if (type == DT_UNKNOWN && !lstat(path, &file)) type = IFTODT(file.st_mode);
+    if (type == DT_DIR) {
+        if (!search->request->recursive) return ITEM_OTHER;
+        bool is_output = search->output.st_mode && !lstat(path, &file) && file.st_dev == search->output.st_dev &&
+                         file.st_ino == search->output.st_ino;
+        return is_output ? ITEM_OTHER : ITEM_DIRECTORY;
+    }
+    if (type != DT_REG && !stat(path, &file) && !S_ISREG(file.st_mode)) return ITEM_OTHER;
+    return named_like_image(path) || holds_image(path) ? ITEM_IMAGE : ITEM_OTHER;
+}
+
+static void look_at_item(void *context, int64_t index) {
+    Walk *walk = context;
+    const Item *item = (const Item *)walk->present.items.data + index;
+    const char *path = (const char *)walk->present.paths.data + item->path;
+    double start = clock_seconds();
+    ItemKind kind = classify(walk->search, path, item->type);
+    if (kind == ITEM_IMAGE) walk_add_entry(walk, path, 0);
+    if (kind == ITEM_DIRECTORY) read_directory(walk, path);
+    latency_note(CALL_STAT, start);
+}
+
+static void level_free(Level *level) {
+    buffer_free(&level->paths);
+    buffer_free(&level->items);
+}
+
+/* Appends a tree's images to the plan, in any order. */
+static bool walk_tree(InputSearch *search, const char *path, size_t below) {
+    Walk walk = {.search = search, .below = below, .lock = PTHREAD_MUTEX_INITIALIZER};
+    read_directory(&walk, path);
+    while (!walk.has_failed && walk.next.items.size) {
+        walk.present = walk.next;
+        walk.next = (Level){0};
+        int64_t count = (int64_t)(walk.present.items.size / sizeof(Item));
+        if (!lookups_for(search->plan, count, look_at_item, &walk, search->error)) walk.has_failed = true;
+        level_free(&walk.present);
+    }
+    level_free(&walk.next);
+    return !walk.has_failed;
 }
 
 static int compare_names(const void *a, const void *b, void *names) {
@@ -113,7 +175,7 @@ static void sort_entries(const InputSearch *search, size_t first) {
 static bool add_tree(InputSearch *search, const char *path, size_t below) {
     Plan *plan = search->plan;
     size_t first = plan_entry_count(plan);
-    if (!add_directory(search, path, below)) return false;
+    if (!walk_tree(search, path, below)) return false;
     for (size_t i = first; i < plan_entry_count(plan); i++) plan_entry(plan, i)->in_directory = true;
     sort_entries(search, first);
     return true;
@@ -121,13 +183,34 @@ static bool add_tree(InputSearch *search, const char *path, size_t below) {
 
 static bool is_directory(const char *path) {
     struct stat file;
-    return !stat(path, &file) && S_ISDIR(file.st_mode);
+    return !name_is_stdin(path) && input_status(path, &file) && S_ISDIR(file.st_mode);
 }
 
-static bool add_argument(InputSearch *search, const char *path) {
+typedef struct {
+    char **paths;
+    bool *are_directories;
+} Arguments;
+
+static void look_at_argument(void *context, int64_t index) {
+    const Arguments *arguments = context;
+    arguments->are_directories[index] = is_directory(arguments->paths[index]);
+}
+
+static bool add_argument(InputSearch *search, const char *path, bool is_tree) {
     size_t length = strlen(path);
-    if (!name_is_stdin(path) && is_directory(path)) return add_tree(search, path, length + (path[length - 1] != '/'));
+    if (is_tree) return add_tree(search, path, length + (path[length - 1] != '/'));
     return add_entry(search, path, (size_t)(basename(path) - path), 0);
+}
+
+static bool add_arguments(InputSearch *search) {
+    const Request *request = search->request;
+    Arguments arguments = {request->inputs, allocate_zeroed((size_t)request->input_count, sizeof(bool), search->error)};
+    bool ok = arguments.are_directories &&
+              lookups_for(search->plan, request->input_count, look_at_argument, &arguments, search->error);
+    for (int i = 0; ok && i < request->input_count; i++)
+        ok = add_argument(search, request->inputs[i], arguments.are_directories[i]);
+    free(arguments.are_directories);
+    return ok;
 }
 
 /* A name like an image's is taken on trust, which spares a long list a stat each. */
@@ -180,11 +263,12 @@ static bool add_list(InputSearch *search, const char *path) {
 }
 
 bool plan_gather(Plan *plan, const Request *request, Error *error) {
-    *plan = (Plan){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *plan = (Plan){.most_threads = request->most_threads,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .identified = PTHREAD_COND_INITIALIZER};
     InputSearch search = {.plan = plan, .request = request, .error = error};
     if (request->destination == TO_DIRECTORY) stat(request->output, &search.output);
-    for (int i = 0; i < request->input_count; i++)
-        if (!add_argument(&search, request->inputs[i])) return false;
+    if (!add_arguments(&search)) return false;
     if (request->join) sort_entries(&search, 0);
     return !request->list || add_list(&search, request->list);
 }

@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
+#include "base/latency.h"
 
 void plan_shard(Plan *plan, const Request *request) {
     for (size_t i = 0; request->shards > 1 && i < plan_entry_count(plan); i++) {
@@ -24,7 +26,10 @@ bool plan_readable(const Plan *plan, size_t index, Error *error) {
 }
 
 bool input_status(const char *path, struct stat *status) {
-    return !(name_is_stdin(path) ? fstat(STDIN_FILENO, status) : stat(path, status));
+    double start = clock_seconds();
+    bool ok = !(name_is_stdin(path) ? fstat(STDIN_FILENO, status) : stat(path, status));
+    latency_note(CALL_STAT, start);
+    return ok;
 }
 
 void plan_free(Plan *plan) {
@@ -42,24 +47,35 @@ static int compare_identities(const void *a, const void *b) {
     return memcmp(a, b, sizeof(Identity));
 }
 
-static bool gather_identities(Plan *plan, Error *error) {
+/* With the lock, which it releases while it looks at the file. The list has room for every entry. */
+static void identify_next(Plan *plan) {
+    size_t index = plan->next_to_identify++;
+    struct stat file;
+    pthread_mutex_unlock(&plan->lock);
+    bool is_input = plan_entry(plan, index)->state != ENTRY_OUTPUT && input_status(plan_name(plan, index).path, &file);
+    pthread_mutex_lock(&plan->lock);
     Buffer *list = &plan->identities;
-    if (!buffer_reserve(list, plan_entry_count(plan) * sizeof(Identity), error)) return false;
-    Identity *identities = (Identity *)list->data;
-    size_t count = 0;
-    for (size_t i = 0; i < plan_entry_count(plan); i++) {
-        struct stat file;
-        if (plan_entry(plan, i)->state != ENTRY_OUTPUT && input_status(plan_name(plan, i).path, &file))
-            identities[count++] = (Identity){file.st_dev, file.st_ino};
+    if (is_input) {
+        *(Identity *)(list->data + list->size) = (Identity){file.st_dev, file.st_ino};
+        list->size += sizeof(Identity);
     }
-    qsort(identities, count, sizeof(Identity), compare_identities);
-    list->size = count * sizeof(Identity);
+    if (++plan->identified_count < plan_entry_count(plan)) return;
+    qsort(list->data, list->size / sizeof(Identity), sizeof(Identity), compare_identities);
+    pthread_cond_broadcast(&plan->identified);
+}
+
+/* With the lock. Every thread that needs the list helps to make it, since each entry may take a trip to a server. */
+static bool gather_identities(Plan *plan, Error *error) {
+    size_t count = plan_entry_count(plan);
+    if (!plan->identities.data && !buffer_reserve(&plan->identities, count * sizeof(Identity), error)) return false;
+    while (plan->next_to_identify < count) identify_next(plan);
+    while (plan->identified_count < count) pthread_cond_wait(&plan->identified, &plan->lock);
     return true;
 }
 
 bool plan_holds(Plan *plan, const struct stat *file, bool *held, Error *error) {
     pthread_mutex_lock(&plan->lock);
-    bool ok = plan->identities.data || gather_identities(plan, error);
+    bool ok = gather_identities(plan, error);
     pthread_mutex_unlock(&plan->lock);
     if (!ok) return false;
     Identity wanted = {file->st_dev, file->st_ino};

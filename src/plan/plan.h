@@ -29,9 +29,13 @@ typedef struct {
     Buffer names;
     Buffer entries;
     bool writes_among_inputs; /* so that a later run may list this one's outputs */
+    int most_threads;         /* the request's, for lookups.h */
     /* The inputs' identities, gathered only once an output is found to exist. */
     pthread_mutex_t lock;
+    pthread_cond_t identified;
     Buffer identities;
+    size_t next_to_identify; /* the first entry that no thread has taken */
+    size_t identified_count; /* of entries */
 } Plan;
 
 /* Lists the request's inputs. For --join the arguments are put in natural order, and a list's names follow in its own.

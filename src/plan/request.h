@@ -50,4 +50,5 @@ typedef struct {
     Device device;
     int gpu; /* which one */
     bool verify;
+    int most_threads; /* with the extra ones for slow storage (base/pool.h); 0 allows no extra ones */
 } Request;
