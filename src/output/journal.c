@@ -14,13 +14,26 @@
 #include "base/hash.h"
 #include "output/atomic_file.h"
 #include "output/journal_file.h"
+#include "plan/lookups.h"
+
+/* A record on its way to the disk. It belongs to the thread that waits for that. */
+typedef struct Waiting {
+    struct Waiting *next;
+    Buffer record;
+    bool has_ended, is_on_disk;
+    Error *error;
+} Waiting;
 
 typedef struct Directory {
-    Hash hash;              /* of its path with the final slash; first, so that a Hash serves as a key */
-    struct Directory *next; /* in the order of the plan */
-    uint64_t id;            /* of the journal file in which this run has registered; 0 for none */
-    int64_t registered_at;  /* the offset of this run's record there */
-    int64_t read_to;        /* the offset of the first record that this run has not seen */
+    Hash hash;                       /* of its path with the final slash; first, so that a Hash serves as a key */
+    struct Directory *next;          /* in the order of the plan */
+    uint64_t id;                     /* of the journal file in which this run has registered; 0 for none */
+    int64_t registered_at;           /* the offset of this run's record there */
+    int64_t read_to;                 /* the offset of the first record that this run has not seen */
+    _Atomic uint64_t readings_begun; /* of the journal file, which are numbered from 1 */
+    uint64_t last_whole_reading;
+    Waiting *waiting; /* this and the next are under the journal's waiting_lock */
+    bool is_appending;
     atomic_bool name_synced;
     bool sticky;
     char path[]; /* of the journal file */
@@ -46,6 +59,9 @@ struct Journal {
     Directory *first;
     Directory **last;
     void *directories; /* the same as a tree, for tfind */
+
+    pthread_mutex_t waiting_lock;
+    pthread_cond_t appended;
 
     pthread_mutex_t lock; /* of all below, and of the directories' offsets */
     void *results;        /* a tree of Result */
@@ -104,10 +120,13 @@ static bool is_our_result(const Journal *journal, const Directory *directory, co
     return record->kind == RECORD_RESULT && is_ours(journal, key_of_record(directory, record));
 }
 
-static Directory *find_directory(const Journal *journal, const char *file) {
+static Hash hash_of_directory(const char *file) {
     char path[PATH_MAX];
     directory_of(file, path);
-    Hash hash = hash_text(HASH_START, path);
+    return hash_text(HASH_START, path);
+}
+
+static Directory *find_directory(const Journal *journal, Hash hash) {
     Directory **found = tfind(&hash, &journal->directories, compare_directories);
     return found ? *found : NULL;
 }
@@ -137,18 +156,53 @@ static bool add_directory(Journal *journal, const char *file, Error *error) {
     return true;
 }
 
-static bool add_members(Journal *journal, const Plan *plan, Error *error) {
-    for (size_t i = 0; i < plan_entry_count(plan); i++) {
+/* Where an entry of the plan leads. */
+typedef struct {
+    Hash directory;
+    uint64_t key;
+    bool exists;
+} Location;
+
+typedef struct {
+    const Plan *plan;
+    Location *locations; /* of each entry */
+} Locating;
+
+/* An input that cannot be found is reported when its turn comes. */
+static Location locate(const Plan *plan, size_t index, char path[PATH_MAX]) {
+    if (plan_entry(plan, index)->state != ENTRY_WANTED || !lookup_real_path(plan_name(plan, index).path, path))
+        return (Location){0};
+    return (Location){hash_of_directory(path), key_of_path(path), true};
+}
+
+static void locate_entry(void *context, int64_t index) {
+    const Locating *locating = context;
+    char path[PATH_MAX];
+    locating->locations[index] = locate(locating->plan, (size_t)index, path);
+}
+
+static bool add_member(Journal *journal, const Plan *plan, size_t index, Location location, Error *error) {
+    bool ours = !plan_entry(plan, index)->elsewhere;
+    if (location.exists && ours && !find_directory(journal, location.directory)) {
+        /* Paths are not kept, so that of a directory's first file is looked up again. */
         char path[PATH_MAX];
-        /* An input that cannot be found is reported when its turn comes. */
-        if (plan_entry(plan, i)->state != ENTRY_WANTED || !realpath(plan_name(plan, i).path, path)) continue;
-        Member member = {key_of_path(path), !plan_entry(plan, i)->elsewhere};
-        if (!buffer_append(&journal->members, &member, sizeof member, error)) return false;
-        if (member.ours && !find_directory(journal, path) && !add_directory(journal, path, error)) return false;
+        location = locate(plan, index, path);
+        if (location.exists && !find_directory(journal, location.directory) && !add_directory(journal, path, error))
+            return false;
     }
+    Member member = {location.key, ours};
+    return !location.exists || buffer_append(&journal->members, &member, sizeof member, error);
+}
+
+static bool add_members(Journal *journal, const Plan *plan, Error *error) {
+    size_t entries = plan_entry_count(plan);
+    Locating locating = {plan, allocate(entries * sizeof(Location), error)};
+    bool ok = locating.locations && lookups_for(plan, (int64_t)entries, locate_entry, &locating, error);
+    for (size_t i = 0; ok && i < entries; i++) ok = add_member(journal, plan, i, locating.locations[i], error);
+    free(locating.locations);
     size_t count = journal->members.size / sizeof(Member);
     if (count) qsort(journal->members.data, count, sizeof(Member), compare_members);
-    return true;
+    return ok;
 }
 
 static bool heed(Journal *journal, const Directory *directory, const Record *record, Done done, Error *error) {
@@ -215,19 +269,23 @@ static bool open_file(const Directory *directory, JournalFile *file, JournalAcce
 
 /* Opens a directory's journal file and reads what is new in it. The caller closes the file, after a failure too. */
 static bool catch_up(Journal *journal, Directory *directory, JournalFile *file, Error *error) {
+    uint64_t reading = ++directory->readings_begun;
     if (!open_file(directory, file, journal->read_only ? JOURNAL_READ : JOURNAL_CREATE, error)) return false;
     if (file->header.id != directory->id && !join(journal, directory, file, error)) return false;
     if (!journal_file_read(file, directory->read_to, error)) return false;
     for (Record *record = journal_file_next(file, NULL); record; record = journal_file_next(file, record))
         if (!heed(journal, directory, record, DONE_MEANWHILE, error)) return false;
     directory->read_to = journal_file_end(file);
+    directory->last_whole_reading = reading;
     return true;
 }
 
+/* Any reading will do that begins after this call, so threads that wait for the lock together share one. */
 static bool refresh(Journal *journal, Directory *directory, Error *error) {
-    JournalFile file;
+    JournalFile file = {.fd = -1};
+    uint64_t readings_before = directory->readings_begun;
     pthread_mutex_lock(&journal->lock);
-    bool ok = catch_up(journal, directory, &file, error);
+    bool ok = directory->last_whole_reading > readings_before || catch_up(journal, directory, &file, error);
     journal_file_close(&file);
     pthread_mutex_unlock(&journal->lock);
     return ok;
@@ -259,8 +317,12 @@ bool journal_begin(Journal *journal, Error *error) {
 Journal *journal_open(const Plan *plan, uint64_t command, bool read_only, Error *error) {
     Journal *journal = allocate(sizeof *journal, error);
     if (!journal) return NULL;
-    *journal =
-        (Journal){.command = command, .read_only = read_only, .lock = PTHREAD_MUTEX_INITIALIZER, .anchor_fd = -1};
+    *journal = (Journal){.command = command,
+                         .read_only = read_only,
+                         .waiting_lock = PTHREAD_MUTEX_INITIALIZER,
+                         .appended = PTHREAD_COND_INITIALIZER,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .anchor_fd = -1};
     journal->last = &journal->first;
     if (add_members(journal, plan, error)) return journal;
     journal_close(journal);
@@ -269,7 +331,7 @@ Journal *journal_open(const Plan *plan, uint64_t command, bool read_only, Error 
 
 /* A path that was not there when the run began, or that a link did not lead to then, has no directory. */
 static Directory *directory_for(const Journal *journal, const char *path, Error *error) {
-    if (is_ours(journal, key_of_path(path))) return find_directory(journal, path);
+    if (is_ours(journal, key_of_path(path))) return find_directory(journal, hash_of_directory(path));
     error_set(error, "it changed after this run began, and was left alone");
     return NULL;
 }
@@ -306,15 +368,44 @@ static bool append_durably(Journal *journal, Directory *directory, const Buffer 
     return ok;
 }
 
+/* With the waiting_lock, which it releases while it writes. */
+static void append_all_waiting(Journal *journal, Directory *directory) {
+    Waiting *first = directory->waiting;
+    directory->waiting = NULL;
+    directory->is_appending = true;
+    pthread_mutex_unlock(&journal->waiting_lock);
+    Buffer records = {0};
+    Error error;
+    bool ok = true;
+    for (const Waiting *one = first; ok && one; one = one->next)
+        ok = buffer_append(&records, one->record.data, one->record.size, &error);
+    ok = ok && append_durably(journal, directory, &records, &error);
+    buffer_free(&records);
+    pthread_mutex_lock(&journal->waiting_lock);
+    for (Waiting *one = first; one; one = one->next) {
+        one->has_ended = true;
+        one->is_on_disk = ok;
+        if (!ok) *one->error = error;
+    }
+    directory->is_appending = false;
+    pthread_cond_broadcast(&journal->appended);
+}
+
+/* The records that come while one is being written go together next, with one sync. */
 bool journal_record(Journal *journal, const char *path, Fingerprint contents, Error *error) {
     assert(!journal->read_only);
     Directory *directory = directory_for(journal, path, error);
-    Buffer encoded = {0};
+    Waiting own = {.error = error};
     Record fields = {.kind = RECORD_RESULT, .contents = contents};
-    bool ok = directory && record_encode(&encoded, &fields, basename(path), error) &&
-              append_durably(journal, directory, &encoded, error);
-    buffer_free(&encoded);
-    return ok;
+    if (!directory || !record_encode(&own.record, &fields, basename(path), error)) return false;
+    pthread_mutex_lock(&journal->waiting_lock);
+    own.next = directory->waiting;
+    directory->waiting = &own;
+    while (!own.has_ended && directory->is_appending) pthread_cond_wait(&journal->appended, &journal->waiting_lock);
+    if (!own.has_ended) append_all_waiting(journal, directory);
+    pthread_mutex_unlock(&journal->waiting_lock);
+    buffer_free(&own.record);
+    return own.is_on_disk;
 }
 
 static bool copy_results(Journal *journal, const Directory *directory, Buffer *copies, Error *error) {
