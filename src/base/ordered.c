@@ -9,6 +9,9 @@
 
 #include "base/memory.h"
 
+/* A thread waits for the signal that its item's index picks, so that a turn wakes few of them where hundreds wait. */
+enum { TURN_SIGNALS = 32 };
+
 typedef struct {
     Pool *pool;
     const Ordered *steps;
@@ -23,7 +26,7 @@ typedef struct {
     int64_t taken;
 
     pthread_mutex_t put_lock;
-    pthread_cond_t turn_changed;
+    pthread_cond_t turn_came[TURN_SIGNALS];
     int64_t turn; /* the index of the next item to be put */
     bool failed;
     Error *error;
@@ -53,14 +56,14 @@ static bool process_item(OrderedRun *run, void *slot) {
     ok = ok && run->steps->work(run->context, slot, &error);
 
     pthread_mutex_lock(&run->put_lock);
-    while (run->turn != index) pthread_cond_wait(&run->turn_changed, &run->put_lock);
+    while (run->turn != index) pthread_cond_wait(&run->turn_came[index % TURN_SIGNALS], &run->put_lock);
     if (!run->failed && !(ok && run->steps->put(run->context, slot, &error))) {
         run->failed = true;
         run->ended = true;
         *run->error = error;
     }
     run->turn++;
-    pthread_cond_broadcast(&run->turn_changed);
+    pthread_cond_broadcast(&run->turn_came[run->turn % TURN_SIGNALS]);
     pthread_mutex_unlock(&run->put_lock);
     return true;
 }
@@ -87,9 +90,9 @@ bool ordered_run(Pool *pool, const Ordered *steps, void *context, int64_t items,
                       .owner_slot = allocate_zeroed(1, steps->slot_size, error),
                       .take_lock = PTHREAD_MUTEX_INITIALIZER,
                       .put_lock = PTHREAD_MUTEX_INITIALIZER,
-                      .turn_changed = PTHREAD_COND_INITIALIZER,
                       .error = error};
     if (!run.owner_slot) return false;
+    for (int i = 0; i < TURN_SIGNALS; i++) run.turn_came[i] = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pool_share(pool, process_items, &run, items > 1);
     assert(run.turn == run.taken);
     return !run.failed;

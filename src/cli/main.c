@@ -54,16 +54,19 @@ static int run_command(Command *command, Run *run) {
     return command->values[OPTION_BENCH].given ? run_bench(command, run) : run_recipe(command, run);
 }
 
-static Run *open_run(const Command *command) {
+static Run *open_run(Command *command) {
     const Value *jobs = &command->values[OPTION_JOBS];
     const Value *memory = &command->values[OPTION_MEMORY];
     int wanted_threads = jobs->given ? (int)jobs->number : usable_cores();
     int threads = memory_fit_threads(wanted_threads, usable_address_space());
     int64_t memory_bytes = memory->given ? (int64_t)memory->number : usable_memory() / 2;
-    memory_keep_freed(memory_bytes / 4 / threads);
     Error error;
     Run *run = run_open(threads, memory_bytes, &error);
-    if (!run) complain(NULL, error.text);
+    if (!run) {
+        complain(NULL, error.text);
+        return NULL;
+    }
+    command->request.most_threads = threads + (jobs->given ? 0 : run_allow_extra_threads(run));
     return run;
 }
 

@@ -47,4 +47,7 @@ void queue_prepare(Queue *queue);
 /* Takes the index of an entry from the queue; false once it is empty. */
 bool queue_take(Queue *queue, size_t *index);
 
+/* A guess, from a look at its output's name, at whether an entry's job will end without reading its input. */
+bool queue_will_skip(const Queue *queue, size_t index);
+
 OutputRules queue_output_rules(const Queue *queue);

@@ -1,6 +1,5 @@
 #include "pipeline/document.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/spool.h"
@@ -13,7 +12,7 @@ static bool open_reader(Document *document, Error *error) {
 
 bool document_open(Document *document, const char *path, const ReadOptions *options, bool rereadable, Error *error) {
     *document = (Document){.options = *options};
-    document->fd = name_is_stdin(path) ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    document->fd = name_is_stdin(path) ? STDIN_FILENO : input_open_file(path);
     if (document->fd < 0) return FAIL_ERRNO(error, "cannot open");
     return input_from_fd(&document->input, document->fd, error) &&
            (!rereadable || input_spool(&document->input, error)) && open_reader(document, error);

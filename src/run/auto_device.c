@@ -38,8 +38,8 @@ struct AutoDevice {
 };
 
 AutoDevice *auto_open(Resources resources, Engines *engines, Error *error) {
-    AutoDevice *automatic =
-        allocate_zeroed(1, sizeof *automatic + pool_size(resources.pool) * sizeof(ThreadState), error);
+    size_t most_threads = (size_t)pool_size(resources.pool) + MOST_EXTRA_THREADS;
+    AutoDevice *automatic = allocate_zeroed(1, sizeof *automatic + most_threads * sizeof(ThreadState), error);
     if (!automatic) return NULL;
     automatic->resources = resources;
     automatic->engines = engines;

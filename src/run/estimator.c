@@ -4,7 +4,10 @@
 
 #include "run/route_costs.h"
 
-enum { SAMPLED_FILES = 12 };
+enum { SAMPLED_FILES = 12, FEWEST_SAMPLED_FILES = 2 };
+
+/* On a busy disk each sample waits behind all the other reads, and CUDA's start would wait for them all. */
+static const double MOST_SAMPLING_SECONDS = 0.03;
 
 /* The first look is after this long, and each later one when the time so far has grown by this factor. */
 static const double FIRST_LOOK = 0.008;
@@ -42,6 +45,7 @@ void estimator_stop(Estimator *estimator) {
 static void sample_queue(Estimator *estimator) {
     const EstimatorInputs *inputs = &estimator->inputs;
     Estimate *estimate = &estimator->estimate;
+    double deadline = inputs->clock() + MOST_SAMPLING_SECONDS;
     size_t first = (size_t)min64((int64_t)inputs->queue->next, (int64_t)inputs->entries);
     size_t left = inputs->entries - first;
     int64_t samples = min64(SAMPLED_FILES, (int64_t)left);
@@ -50,6 +54,10 @@ static void sample_queue(Estimator *estimator) {
     double analysis = 0;
     estimate->lane_latency = 0;
     for (int64_t i = 0; i < samples; i++) {
+        if (i >= FEWEST_SAMPLED_FILES && inputs->clock() > deadline) {
+            samples = i;
+            break;
+        }
         size_t index = first + (size_t)(fmod((double)i * GOLDEN_RATIO, 1) * (double)left);
         Route route;
         pages++;

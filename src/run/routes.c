@@ -1,7 +1,5 @@
 #include "run/routes.h"
 
-#include <unistd.h>
-
 #include "run/route_costs.h"
 
 bool route_suits_queue(const Route *route, const Queue *queue) {
@@ -15,19 +13,9 @@ bool route_of_job(const Job *job, Route *route) {
     return lane_route(job, route) && route_suits_queue(route, job->queue);
 }
 
-static bool will_be_skipped(const Queue *queue, size_t index) {
-    const Request *request = queue->request;
-    if (!plan_includes(queue->plan, index) || plan_is_output(queue->plan, index)) return true;
-    if (request->is_report) return false;
-    if (request->existing == EXISTING_REPLACE || request->destination == TO_INPUT || request->join) return false;
-    char output[PATH_MAX];
-    Error reported_later;
-    return output_name(request, plan_name(queue->plan, index), output, &reported_later) && access(output, F_OK) == 0;
-}
-
 bool route_of_entry(Queue *queue, size_t index, Route *route) {
     /* An entry of another shard stands for the next of this one. */
     while (index + 1 < plan_entry_count(queue->plan) && !plan_includes(queue->plan, index)) index++;
     Job job = {.queue = queue, .input = plan_name(queue->plan, index).path};
-    return !will_be_skipped(queue, index) && input_status(job.input, &job.input_status) && route_of_job(&job, route);
+    return !queue_will_skip(queue, index) && input_status(job.input, &job.input_status) && route_of_job(&job, route);
 }

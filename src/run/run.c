@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "backend/gpu.h"
+#include "base/machine.h"
 #include "job/process.h"
+#include "job/read_ahead.h"
 #include "run/auto_device.h"
 #include "run/engines.h"
 #include "run/routes.h"
@@ -13,11 +15,16 @@
 /* A band and what is made of it stay in a core's L2 cache; the GPU wants more for each trip across the bus. */
 enum { CPU_BAND_BYTES = 256 << 10, GPU_BAND_BYTES = 2 << 20 };
 
+/* An extra thread is allowed for each so many. That is a wide margin for what a thread holds outside the budget, and
+ * for the files that it has open. */
+enum { BUDGET_FOR_EXTRA_THREAD = 8 << 20, DESCRIPTORS_FOR_A_THREAD = 6 };
+
 struct Run {
     Dispatcher dispatcher; /* first, so that its functions can find the run */
     Lane *lane;
     Engines *engines;
     AutoDevice *automatic;
+    pthread_mutex_t asking_for_gpu; /* held by the one extra thread that may be waiting for CUDA's start */
     atomic_bool was_asked_for_gpu;
     atomic_bool told_of_lane_failure;
 };
@@ -62,13 +69,31 @@ static bool open_parts(Run *run, int threads, int64_t memory_bytes, Error *error
            (run->automatic = auto_open(*resources, run->engines, error));
 }
 
+/* The threads together may keep a quarter of the budget for their next files. */
+static void keep_freed_memory(int64_t budget_bytes, int threads) {
+    memory_keep_freed(budget_bytes / 4 / threads);
+}
+
 Run *run_open(int threads, int64_t memory_bytes, Error *error) {
     Run *run = allocate(sizeof *run, error);
     if (!run) return NULL;
-    *run = (Run){.dispatcher = {.band_bytes = band_bytes, .run_band = run_band, .note_band = note_band}};
+    *run = (Run){.dispatcher = {.band_bytes = band_bytes, .run_band = run_band, .note_band = note_band},
+                 .asking_for_gpu = PTHREAD_MUTEX_INITIALIZER};
+    keep_freed_memory(memory_bytes, threads);
     if (open_parts(run, threads, memory_bytes, error)) return run;
     run_close(run, error);
     return NULL;
+}
+
+int run_allow_extra_threads(Run *run) {
+    Resources resources = run->dispatcher.resources;
+    /* Under such a limit, the run's own threads have all the room that there is for stacks. */
+    if (usable_address_space() != INT64_MAX) return 0;
+    int64_t by_descriptors = sysconf(_SC_OPEN_MAX) / DESCRIPTORS_FOR_A_THREAD - pool_size(resources.pool);
+    int64_t by_memory = budget_size(resources.budget) / BUDGET_FOR_EXTRA_THREAD;
+    int count = (int)clamp64(min64(by_descriptors, by_memory), 0, MOST_EXTRA_THREADS);
+    pool_allow_extra_threads(resources.pool, count);
+    return count;
 }
 
 bool run_close(Run *run, Error *error) {
@@ -120,14 +145,31 @@ static void work_in_lane(Run *run, Queue *queue, Job *begun) {
     if (!lane_work(run->lane, queue, begun, &error)) report_lane_failure(run, queue, &error);
 }
 
+static bool is_extra_thread(const Run *run) {
+    return pool_thread_number() >= pool_size(run->dispatcher.resources.pool);
+}
+
+/* Asking may wait for CUDA's start, which hundreds of threads would delay by looking at it again and again. */
+static bool has_gpu_for_auto(Run *run) {
+    if (!is_extra_thread(run)) return auto_has_gpu(run->automatic);
+    pthread_mutex_lock(&run->asking_for_gpu);
+    bool has_gpu = auto_has_gpu(run->automatic);
+    pthread_mutex_unlock(&run->asking_for_gpu);
+    return has_gpu;
+}
+
 /* What every thread does. The lane returns only when the queue is empty or the GPU has failed. */
 static void take_jobs(void *context) {
     Queue *queue = context;
     Run *run = run_of(queue->dispatcher);
     const Request *request = queue->request;
+    Resources resources = run->dispatcher.resources;
+    if (is_extra_thread(run))
+        keep_freed_memory(budget_size(resources.budget),
+                          pool_size(resources.pool) + pool_extra_threads(resources.pool));
     if (request->device == DEVICE_GPU && !request->dry_run) work_in_lane(run, queue, NULL);
     for (;;) {
-        if (request->device == DEVICE_AUTO && auto_has_gpu(run->automatic)) work_in_lane(run, queue, NULL);
+        if (request->device == DEVICE_AUTO && has_gpu_for_auto(run)) work_in_lane(run, queue, NULL);
         size_t index;
         Job job;
         if (!queue_take(queue, &index)) return;
@@ -139,13 +181,19 @@ static void take_jobs(void *context) {
     }
 }
 
-bool run_queue(Run *run, Queue *queue, Error *error) {
+static void empty_queue(Run *run, Queue *queue) {
     const Request *request = queue->request;
-    if (!run_start_device(run, request, error)) return false;
     if (request->device == DEVICE_AUTO) auto_begin_queue(run->automatic, queue);
     pool_share(run->dispatcher.resources.pool, take_jobs, queue, request->dry_run ? 0 : (int64_t)queue->total - 1);
     if (request->device == DEVICE_AUTO) auto_end_queue(run->automatic);
-    return true;
+}
+
+bool run_queue(Run *run, Queue *queue, Error *error) {
+    ReadAhead *ahead = read_ahead_start(queue);
+    bool has_device = run_start_device(run, queue->request, error);
+    if (has_device) empty_queue(run, queue);
+    read_ahead_stop(ahead);
+    return has_device;
 }
 
 LaneTimes run_lane_times(Run *run) {

@@ -9,6 +9,10 @@ typedef struct Run Run;
 
 Run *run_open(int threads, int64_t memory_bytes, Error *error);
 
+/* Lets the run add threads where storage is slow to answer, as far as its memory and descriptors allow. Returns how
+ * many. */
+int run_allow_extra_threads(Run *run);
+
 /* Joins the run's threads and frees all that it holds, even if the GPU reports a fault. Takes NULL too. */
 bool run_close(Run *run, Error *error);
 

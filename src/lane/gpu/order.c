@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-enum { DOWNLOAD_PAGES = 32 }; /* so that the workers share the writing of very small files */
-
 void order_admit(const ItemList *items) {
     for (BatchItem *item = items->first; item; item = item->next) {
         BatchItem *before = item->file->last_admitted;
@@ -33,9 +31,9 @@ const BatchItem *order_first(const DuePages *due) {
     return due->urgent.first ? due->urgent.first : due->others.first;
 }
 
-static bool joins_download(const ItemList *group, const BatchItem *next) {
+static bool joins_download(const ItemList *group, const BatchItem *next, size_t most_pages) {
     if (!next || !next->has_run || next->slot != group->first->slot || next->file->refused ||
-        group->first->file->refused || group->count == DOWNLOAD_PAGES)
+        group->first->file->refused || group->count == most_pages)
         return false;
     const GpuEncoding *last = &group->last->encoding;
     const GpuEncoding *added = &next->encoding;
@@ -44,13 +42,13 @@ static bool joins_download(const ItemList *group, const BatchItem *next) {
 }
 
 /* Only the last file of a group is left unfinished, so that few outputs are open at once. */
-ItemList order_take(DuePages *due) {
+ItemList order_take(DuePages *due, size_t most_pages) {
     ItemList *list = due->urgent.first ? &due->urgent : &due->others;
     ItemList group = {0};
     do {
         list_append(&group, list_take_first(list));
-        while (joins_download(&group, group.last->next_page)) list_append(&group, group.last->next_page);
-    } while (group.last->is_last && joins_download(&group, list->first));
+        while (joins_download(&group, group.last->next_page, most_pages)) list_append(&group, group.last->next_page);
+    } while (group.last->is_last && joins_download(&group, list->first, most_pages));
     return group;
 }
 

@@ -21,9 +21,9 @@ void order_add_results(DuePages *due, ItemList *items);
 /* The page that order_take would begin with, or NULL. */
 const BatchItem *order_first(const DuePages *due);
 
-/* Takes pages of one batch that can be written in this order and downloaded at once, or else one that is large or whose
- * file is refused. */
-ItemList order_take(DuePages *due);
+/* Takes up to `most_pages` of one batch that can be written in this order and downloaded at once, or else one that is
+ * large or whose file is refused. */
+ItemList order_take(DuePages *due, size_t most_pages);
 
 /* Those pages have been written or given up, so the ones after them may be due. */
 void order_end(DuePages *due, const ItemList *taken);

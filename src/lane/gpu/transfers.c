@@ -17,8 +17,11 @@ static void make_idle(Lane *lane, const Staging *staging) {
 }
 
 bool transfers_open_staging(Lane *lane, bool for_cpu_codec) {
-    if (lane->open_stagings >= (for_cpu_codec ? lane->most_stagings : min64(lane->most_stagings, BUS_STAGINGS)))
-        return false;
+    const Pool *pool = lane->resources.pool;
+    /* A worker keeps its buffer while it waits for storage, which is what extra threads mostly do. */
+    int64_t wanted =
+        (for_cpu_codec ? pool_size(pool) : min64(pool_size(pool), BUS_STAGINGS)) + pool_extra_threads(pool);
+    if (lane->open_stagings >= min64(wanted, lane->most_stagings)) return false;
     lane->open_stagings++;
     lane_unlock(lane);
     Staging staging = {0};

@@ -24,7 +24,8 @@
 #include "lane/gpu/launchers.h"
 #include "lane/gpu/transfers.h"
 
-enum { GROUP_PAGES = 32 }; /* small pages are uploaded together, to save calls */
+/* Small pages cross the bus together, to save calls. */
+enum { GROUP_PAGES = 32, GROUP_PAGES_ON_SLOW_STORAGE = 4 };
 
 typedef struct {
     Lane *lane;
@@ -33,6 +34,11 @@ typedef struct {
     LaneFile *file; /* that of the last item, with its hold for reading, if it may have more pages; or NULL */
     bool queue_empty;
 } Worker;
+
+/* A worker reads or writes the files of a group one after another, so where that is slow more workers share them. */
+static size_t group_pages(const Lane *lane) {
+    return pool_extra_threads(lane->resources.pool) ? GROUP_PAGES_ON_SLOW_STORAGE : GROUP_PAGES;
+}
 
 static void end_batch(Lane *lane, BatchSlot *slot) {
     Error error;
@@ -134,7 +140,7 @@ static bool write_results(Lane *lane) {
     bool has_result = !first->file->refused;
     if (has_result && !lane->idle_stagings) return transfers_open_staging(lane, !first->route.gpu_encodes);
     BatchSlot *slot = first->slot;
-    ItemList items = order_take(&lane->due);
+    ItemList items = order_take(&lane->due, group_pages(lane));
     if (has_result) transfers_run(lane, DOWNLOAD, &items);
     order_end(&lane->due, &items);
     /* This worker may be long in freeing the items, so another is woken for the pages that are due now. */
@@ -211,7 +217,7 @@ static BatchItem *open_next_page(const Worker *worker) {
 static LaneFile *open_items(Worker *worker, size_t most_cost) {
     size_t bytes = 0;
     size_t cost = 0;
-    while (worker->items.count < GROUP_PAGES && bytes < STAGING_BYTES && cost <= most_cost) {
+    while (worker->items.count < group_pages(worker->lane) && bytes < STAGING_BYTES && cost <= most_cost) {
         if (!worker->file) worker->file = open_next_file(worker);
         LaneFile *file = worker->file;
         if (!file) break;
