@@ -1,6 +1,7 @@
 #include "codec/tiff/library.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -65,30 +66,36 @@ static bool is_damage(const char *module, const char *message) {
            mentions(message, (const char *[]){"Corrupt JPEG", "Premature end of JPEG", "Improper JPEG", NULL});
 }
 
-static int catch_message(TiffFile *file, bool is_warning, const char *module, const char *format, va_list arguments) {
+static void catch_message(TiffFile *file, bool is_warning, const char *module, const char *format, va_list arguments) {
+    if (!file) return; /* Messages without a file are about how libtiff was called, and never about the data. */
     char message[200];
     Error error;
     vsnprintf(message, sizeof message, format, arguments);
     char *cause = message + strspn(message, ": "); /* after the file's name, which is empty */
     if (cause[0] && islower((unsigned char)cause[1])) cause[0] = (char)tolower((unsigned char)cause[0]);
-    bool foreign = mentions(cause, (const char *[]){"unsupported JPEG", "not implemented", NULL});
+    bool foreign = mentions(cause, (const char *[]){"unsupported JPEG", "not implemented", "cannot handle more", NULL});
     error_set(&error, "%s: %s", foreign ? "this kind of TIFF is not supported" : "damaged TIFF", cause);
     if (mentions(cause, (const char *[]){"out of memory", "insufficient memory", "no space", "to allocate", "malloc",
                                          "insertion in", NULL}))
         file->starved = true;
     else if (!is_warning || (file->decoding && is_damage(module ? module : "", cause)))
         note_failure(file, &error);
-    return 1;
 }
 
-static int catch_error(TIFF *tiff, void *file, const char *module, const char *format, va_list arguments) {
-    (void)tiff;
-    return catch_message(file, false, module, format, arguments);
+static void catch_error(thandle_t file, const char *module, const char *format, va_list arguments) {
+    catch_message(file, false, module, format, arguments);
 }
 
-static int catch_warning(TIFF *tiff, void *file, const char *module, const char *format, va_list arguments) {
-    (void)tiff;
-    return catch_message(file, true, module, format, arguments);
+static void catch_warning(thandle_t file, const char *module, const char *format, va_list arguments) {
+    catch_message(file, true, module, format, arguments);
+}
+
+/* Before libtiff 4.5 a file cannot have handlers of its own. These serve the whole process, and are told the file. */
+static void install_handlers(void) {
+    TIFFSetErrorHandler(NULL);
+    TIFFSetWarningHandler(NULL);
+    TIFFSetErrorHandlerExt(catch_error);
+    TIFFSetWarningHandlerExt(catch_warning);
 }
 
 static DescriptionKind first_description_kind(TIFF *tiff) {
@@ -97,14 +104,10 @@ static DescriptionKind first_description_kind(TIFF *tiff) {
 }
 
 bool tiff_open(TiffFile *file, Error *error) {
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-    if (!options) return FAIL(error, "out of memory (TIFF)");
-    TIFFOpenOptionsSetErrorHandlerExtR(options, catch_error, file);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, catch_warning, file);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
     /* m: not mapped. c: strips as they are stored. */
-    file->tiff = TIFFClientOpenExt("", "rmc", file, read_bytes, write_nothing, seek, close_nothing, size_of, NULL, NULL,
-                                   options);
-    TIFFOpenOptionsFree(options);
+    file->tiff = TIFFClientOpen("", "rmc", file, read_bytes, write_nothing, seek, close_nothing, size_of, NULL, NULL);
     if (!file->tiff) return tiff_fail(file, error);
     file->origin = first_description_kind(file->tiff);
     return true;

@@ -1,4 +1,5 @@
-/* libtiff on an Input, with its messages caught. */
+/* libtiff on an Input, with its messages caught. The handlers take every file's handle for a TiffFile, so any other
+ * user of libtiff in the process must remove them while it works. */
 #pragma once
 
 #include <tiffio.h>

@@ -68,7 +68,8 @@ static bool describe_page(TiffReader *self, Error *error) {
     self->base.depth = self->page.pixels.bits;
     self->base.held_bytes = self->page.held_bytes;
     metadata_free(metadata);
-    return tiff_read_metadata(&self->file, metadata, error) && tiff_page_describe(&self->page, metadata, error) &&
+    return tiff_read_metadata(&self->file, &self->source, metadata, error) &&
+           tiff_page_describe(&self->page, metadata, error) &&
            calibration_read(&self->calibration, self->file.tiff, &self->page.pixels, self->directory, metadata, error);
 }
 

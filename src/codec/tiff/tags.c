@@ -133,13 +133,10 @@ static void read_resolution(TIFF *tiff, Metadata *metadata) {
     metadata_set_resolution(metadata, x, y, unit == RESUNIT_INCH ? PER_INCH : metric);
 }
 
-bool tiff_read_metadata(TiffFile *file, Metadata *metadata, Error *error) {
-    /* The header is not read again, since that would cost a system call for each page. */
-    IfdSource source = {
-        .input = file->input, .big_endian = TIFFIsBigEndian(file->tiff), .word = TIFFIsBigTIFF(file->tiff) ? 8 : 4};
+bool tiff_read_metadata(TiffFile *file, IfdSource *source, Metadata *metadata, Error *error) {
     read_resolution(file->tiff, metadata);
-    if (!read_entries(&source, (int64_t)TIFFCurrentDirOffset(file->tiff), metadata, error) ||
-        !ifd_check(&source, error) || !metadata_finish(metadata, error))
+    if (!read_entries(source, (int64_t)TIFFCurrentDirOffset(file->tiff), metadata, error) ||
+        !ifd_check(source, error) || !metadata_finish(metadata, error))
         return false;
     uint16_t orientation = 0;
     if (TIFFGetField(file->tiff, TIFFTAG_ORIENTATION, &orientation) && orientation >= 1 && orientation <= 8)

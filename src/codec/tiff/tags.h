@@ -14,4 +14,4 @@ bool tiff_check_kind(Input *input, Error *error);
 bool tiff_metadata_carries(uint16_t tag);
 
 /* Of the present page. */
-bool tiff_read_metadata(TiffFile *file, Metadata *metadata, Error *error);
+bool tiff_read_metadata(TiffFile *file, IfdSource *source, Metadata *metadata, Error *error);
