@@ -235,6 +235,8 @@ static void find_arithmetic_end(JpegDecoder *self) {
 void jpeg_decoder_read_header(JpegDecoder *decoder) {
     const JpegOutline *outline = &decoder->outline;
     require(decoder, jpeg_outline_file(decoder->input, &decoder->outline, decoder->trap.error));
+    /* libjpeg-turbo 3 would accept such a file, which has neither blocks nor quantisation tables. */
+    if (outline->frame_code % 4 == 3) refuse(decoder, "lossless JPEG is not supported");
     if (outline->frame_code && outline->first_scan && !outline->height)
         refuse(decoder, "the file is cut short or damaged: its height is 0, and no DNL marker gives another");
     decoder->buffered_to = outline->start;

@@ -11,9 +11,7 @@ static void describe(j_common_ptr codec, Error *error) {
     switch (codec->err->msg_code) {
     case JERR_OUT_OF_MEMORY: error_set(error, "out of memory (JPEG)"); return;
     case JERR_BAD_PRECISION: error_set(error, "%d-bit JPEG is not supported", first); return;
-    case JERR_SOF_UNSUPPORTED:
-        error_set(error, "%s JPEG is not supported", first % 4 == 3 ? "lossless" : "hierarchical");
-        return;
+    case JERR_SOF_UNSUPPORTED: error_set(error, "hierarchical JPEG is not supported"); return;
     default: break;
     }
     char message[JMSG_LENGTH_MAX];

@@ -4,8 +4,10 @@
 #include <setjmp.h>
 #include <stdio.h> /* jpeglib.h needs it first */
 
-#include <jerror.h>
 #include <jpeglib.h>
+
+/* It must follow jpeglib.h, whose version decides the numbers of the messages. */
+#include <jerror.h>
 
 #include "base/memory.h"
 
