@@ -34,8 +34,10 @@ deb: all
 	umask 022 && $(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	packaging/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
-# An RPATH, unlike a RUNPATH, also finds the libraries that libraries load.
-$(BUILD)/gpuimg-relocatable: $(BUILD)/src/cli/main.c.o $(BUILD)/libgpuimg.a
+# An RPATH, unlike a RUNPATH, also finds the libraries that libraries load. Debian 12's libexpat.so needs glibc 2.36 for
+# one function, so expat is linked in, and given that function.
+$(BUILD)/gpuimg-relocatable: private LIBS := $(LIBS:-lexpat=-l:libexpat.a)
+$(BUILD)/gpuimg-relocatable: $(BUILD)/src/cli/main.c.o $(BUILD)/packaging/arc4random.c.o $(BUILD)/libgpuimg.a
 	$(LINK) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/gpuimg'
 
 DIST := gpuimg-$(VERSION)-linux-$(MACHINE)

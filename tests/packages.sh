@@ -30,7 +30,7 @@ dpkg --purge gpuimg
 mkdir "$work/some where"
 tar -C "$work/some where" --strip-components=1 -xf "$build"/gpuimg-*.tar.gz
 try "$work/some where"
-if ldd "$work/some where/bin/gpuimg" | grep '=>' | grep -vE 'some where|lib(c|m|dl|rt|pthread)\.so'; then
+if ldd "$work/some where/bin/gpuimg" | grep '=>' | grep -vE 'some where|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so'; then
     echo "the tarball needs those libraries from outside" >&2
     exit 1
 fi

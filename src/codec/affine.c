@@ -1,6 +1,16 @@
 #include "codec/affine.h"
 
 #include <assert.h>
+#include <math.h>
+
+/* Dividing by the longer side keeps the square in range, and the length exact along an axis. */
+double point_length(Point point) {
+    double longer = fmax(fabs(point.x), fabs(point.y));
+    double shorter = fmin(fabs(point.x), fabs(point.y));
+    if (shorter == 0) return longer;
+    double ratio = shorter / longer;
+    return longer * sqrt(1 + ratio * ratio);
+}
 
 Point affine_apply(Affine map, Point point) {
     return (Point){map.xx * point.x + map.xy * point.y + map.x0, map.yx * point.x + map.yy * point.y + map.y0};

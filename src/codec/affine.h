@@ -7,6 +7,10 @@ typedef struct {
     double x, y;
 } Point;
 
+/* The distance from (0, 0). The C library's hypot rounds differently from one version and processor to the next, and a
+ * program that is linked with glibc 2.35's does not start with an older one. */
+double point_length(Point point);
+
 Point affine_apply(Affine map, Point point);
 
 /* The map that applies `first` and then `second`. */

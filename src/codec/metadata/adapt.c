@@ -129,7 +129,7 @@ static void remark_on_slant(Metadata *metadata, Affine to_source) {
     if (!(metadata->x_dpi > 0 && metadata->y_dpi > 0)) return;
     Point across = {to_source.xx / metadata->x_dpi, to_source.yx / metadata->y_dpi};
     Point down = {to_source.xy / metadata->x_dpi, to_source.yy / metadata->y_dpi};
-    if (fabs(across.x * down.x + across.y * down.y) > 0.002 * hypot(across.x, across.y) * hypot(down.x, down.y))
+    if (fabs(across.x * down.x + across.y * down.y) > 0.002 * point_length(across) * point_length(down))
         remarks_warn(&metadata->remarks, "its pixels are not square, so the turn also slants it; resize it first");
 }
 

@@ -55,7 +55,7 @@ bool adaptation_move_region(const Adaptation *adaptation, Region *region) {
 static double steps_per_unit(double across, double down, double x, double y) {
     if (down == 0) return x / fabs(across);
     if (across == 0) return y / fabs(down);
-    return 1 / hypot(across / x, down / y);
+    return 1 / point_length((Point){across / x, down / y});
 }
 
 void scale_resolution(const Affine *to_source, double *x, double *y) {

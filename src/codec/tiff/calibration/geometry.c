@@ -1,10 +1,10 @@
 #include "codec/tiff/calibration/geometry.h"
 
-#include <math.h>
-
 Point change_pixel_size(const Change *change, Point size) {
     const Affine *map = &change->to_source;
-    return (Point){hypot(map->xx * size.x, map->yx * size.y), hypot(map->xy * size.x, map->yy * size.y)};
+    Point across = {map->xx * size.x, map->yx * size.y};
+    Point down = {map->xy * size.x, map->yy * size.y};
+    return (Point){point_length(across), point_length(down)};
 }
 
 void change_include_orientation(Change *change, int orientation) {
