@@ -25,12 +25,14 @@ CFLAGS ?= -O3 -g
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGPUIMG_VERSION='"$(VERSION)"'
-# Contraction would make floating-point results differ between back ends.
-HOST_FLAGS = $(INCLUDES) $(WARNINGS) -ffp-contract=off -fno-math-errno -fno-trapping-math -pthread $(INSTRUMENT)
+# Contraction would make floating-point results differ between back ends, and char is unsigned by default on aarch64.
+HOST_FLAGS = $(INCLUDES) $(WARNINGS) -ffp-contract=off -fsigned-char -fno-math-errno -fno-trapping-math -pthread \
+	$(INSTRUMENT)
 COMPILE = $(QUIET)$(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS := -lisal -ldeflate -ljpeg -ltiff -lzstd -lwebp -llcms2 -lexpat -lm
 
-MACHINE := $(shell uname -m)
+# The processor that CC compiles for. `make deps` may have yet to install the compiler.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ISAS := base $(if $(filter x86_64,$(MACHINE)),avx2 avx512)
 # GCC 12 leaves loops scalar below -O3, whatever a packager's CFLAGS say.
 VECTORISE := $(if $(SANITIZE),,-O3)
