@@ -1,13 +1,17 @@
 #!/bin/sh
-# deps.sh [ci]: installs the Debian or Ubuntu packages that are missing for the build and the tests; with "ci", also
-# those for the linters, the fuzzers and the tests of shell completion.
+# deps.sh [ci] [PACKAGE...]: installs the Debian or Ubuntu packages that are missing for the build and the tests, and
+# any that are named; with "ci", also those for the linters, the fuzzers and the tests of shell completion.
 set -eu
 
-packages="gcc g++ make libc6-dev libstb-dev libisal-dev libdeflate-dev zlib1g-dev libjpeg-dev libtiff-dev libzstd-dev
-    libwebp-dev liblcms2-dev libexpat1-dev bats libpng-dev netpbm imagemagick pngcheck libtiff-tools libjpeg-turbo-progs libimage-exiftool-perl jq parallel
-    time acl attr python3 python3-numpy python3-pil python3-tifffile python3-scipy python3-opencv qpdf poppler-utils webp"
-[ "${1:-}" != ci ] || packages="$packages clang libclang-rt-dev clang-format clang-tidy clang-tools shellcheck mandoc python3-venv
-    dpkg-dev git zsh fish"
+packages="gcc g++ make $(cat "$(dirname "$0")/libraries.txt")
+    bats netpbm imagemagick pngcheck libtiff-tools libjpeg-turbo-progs libimage-exiftool-perl jq parallel time acl attr
+    python3 python3-numpy python3-pil python3-tifffile python3-scipy python3-opencv qpdf poppler-utils webp"
+if [ "${1:-}" = ci ]; then
+    shift
+    packages="$packages clang libclang-rt-dev clang-format clang-tidy clang-tools shellcheck mandoc python3-venv
+        dpkg-dev git zsh fish"
+fi
+packages="$packages $*"
 
 missing=
 for package in $packages; do

@@ -43,6 +43,11 @@ need_plain_build() {
     [[ -z ${GPUIMG_SANITIZE:-} ]] || skip "not under sanitizers"
 }
 
+# qemu takes much memory and address space of its own.
+need_native_build() {
+    [[ -z ${GPUIMG_QEMU:-} ]] || skip "not under qemu"
+}
+
 # fails STATUS TEXT COMMAND...: the command exits with STATUS, and says TEXT on standard error.
 fails() {
     local said status=0
