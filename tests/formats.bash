@@ -69,6 +69,7 @@ set_tags() {
 
 # Limits the rest of the test to this many MB of address space, which sanitizers cannot start in.
 limit_memory() {
+    need_native_build
     if grep -qa '__[at]san_init' "$BUILD/gpuimg"; then skip 'sanitizers reserve more address space than that'; fi
     ulimit -v $(($1 * 1024))
 }

@@ -120,6 +120,7 @@ tag() {
 }
 
 @test "a tall image streams through in little memory" {
+    need_native_build
     [[ $(ldd "$BUILD/gpuimg") != *lib[at]san* ]] || skip "sanitizers need much address space"
     tall() { printf 'P5\n4000 40000\n255\n' && yes 'stripes of any width' | head -c 160000000; }
     tall | gpuimg convert - -o tall.png

@@ -130,6 +130,7 @@ in_every_layout() {
 }
 
 @test "one huge strip is read in little memory" {
+    need_native_build
     pgmnoise -randomseed 1 500 500 | pnmtile 8000 8000 >big.pgm
     pamtotiff -rowsperstrip 8000 big.pgm >none.tif
     for method in lzw zip:p1 zstd:p1 packbits; do tiffcp -m 0 -r 8000 -c "$method" none.tif "${method%:*}.tif"; done

@@ -255,7 +255,9 @@ def press_profile() -> bytes:
     corners = b""
     for cyan, magenta, yellow, black in itertools.product([0, 1], repeat=4):
         lightness = (255 - 90 * cyan - 100 * magenta - 20 * yellow) // (1 + 5 * black)
-        corners += bytes([lightness, 128 - 30 * cyan + 60 * magenta, 128 - 40 * cyan + 70 * yellow])
+        # Versions of Little CMS disagree on the black point if the darkest colour is not neutral.
+        tint = [128, 128] if black else [128 - 30 * cyan + 60 * magenta, 128 - 40 * cyan + 70 * yellow]
+        corners += bytes([lightness, *tint])
     identity = struct.pack(">9i", 65536, 0, 0, 0, 65536, 0, 0, 0, 65536)
     ramp = bytes(range(256))
     table = b"mft1" + bytes(4) + bytes([4, 3, 2, 0]) + identity + ramp * 4 + corners + ramp * 3

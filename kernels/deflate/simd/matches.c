@@ -140,7 +140,7 @@ INLINE Candidate visit(const Search *search, uint32_t at) {
     const uint8_t *here = input->bytes + at;
     uint64_t word = load64(here);
     TableEntry entry = remember(search, at);
-    uint32_t distances[MOST_DISTANCES];
+    uint32_t distances[MOST_DISTANCES] = {0};
     uint64_t least_difference = UINT64_MAX;
     for (int i = 0; i < search_rules(search->effort).distances; i++) {
         distances[i] = distance_to_try(input, at, entry, i);

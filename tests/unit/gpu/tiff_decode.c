@@ -120,6 +120,9 @@ static int chunk_count(const Form *form) {
 static Buffer make_file(const Form *form) {
     char mode[] = {'w', form->big_endian ? 'b' : 'l', form->big_tiff ? '8' : '4', 0};
     int fd = memfd_create("tiff", 0);
+    /* The reader's handlers are for its own files. */
+    TIFFErrorHandlerExt catch_error = TIFFSetErrorHandlerExt(NULL);
+    TIFFErrorHandlerExt catch_warning = TIFFSetWarningHandlerExt(NULL);
     TIFF *tiff = TIFFFdOpen(fd, "", mode);
     CHECK(tiff, "libtiff did not start a file");
     set_tags(tiff, form);
@@ -133,6 +136,8 @@ static Buffer make_file(const Form *form) {
          buffer_append(&file, bytes.data, bytes.size, &error));
     input_close(&input);
     TIFFClose(tiff);
+    TIFFSetErrorHandlerExt(catch_error);
+    TIFFSetWarningHandlerExt(catch_warning);
     return file;
 }
 
