@@ -21,6 +21,13 @@ constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr size_t DEFAULT_SHARED_BYTES = 48 << 10;
 constexpr size_t MAX_SHARED_BYTES = 64 << 10;
 
+/* The threads that a multiprocessor is sure to have room for. Launch bounds that ask for more do not compile. */
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int RESIDENT_THREADS = 2048;
+#else
+constexpr int RESIDENT_THREADS = 1024;
+#endif
+
 /* Lets a kernel be launched with this much dynamic shared memory. */
 static inline cudaError_t allow_dynamic_shared(const void *kernel, size_t bytes) {
     cudaFuncAttributes attributes;

@@ -251,7 +251,8 @@ DEVICE void measure_pieces(const KernelPass &pass, const TilePlace &place, const
         pieces.entry[slot] = entry_at(pass, firsts[find_root(pass.objects.parents, place.node())]);
 }
 
-static __global__ __launch_bounds__(TILE_THREADS, 4) void measure_kernel(const KernelPass *table) {
+static __global__ __launch_bounds__(TILE_THREADS,
+                                    RESIDENT_THREADS / TILE_THREADS) void measure_kernel(const KernelPass *table) {
     __shared__ LabelledTile tile;
     __shared__ TilePieces pieces;
     __shared__ uint32_t piece_count;
