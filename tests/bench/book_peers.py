@@ -22,11 +22,14 @@ SPECK_AREA = 8
 
 # From Leptonica's pix.h and imageio.h.
 L_ROTATE_SHEAR, L_BRING_IN_WHITE, L_SELECT_IF_GTE, IFF_TIFF_G4 = 2, 1, 4, 8
+L_SEVERITY_ERROR = 5  # from its environ.h
 
 
 @cache
 def leptonica_library() -> ctypes.CDLL:
-    return ctypes.CDLL(ctypes.util.find_library("lept") or ctypes.util.find_library("leptonica"))
+    library = ctypes.CDLL(ctypes.util.find_library("lept") or ctypes.util.find_library("leptonica"))
+    library.setMsgSeverity(L_SEVERITY_ERROR)
+    return library
 
 
 def leptonica(source: Path, result: Path) -> None:
