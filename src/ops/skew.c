@@ -25,6 +25,10 @@ enum {
     GROUP_ROWS = ZONE_ROWS + 2 * MOST_LAG,
 };
 
+/* As shares of the energy of a typical strip of writing. */
+static const double LITTLE_WRITING = 0.3;
+static const double NEARLY_EMPTY = 0.15;
+
 static double slope_of(int angle) {
     Direction direction = direction_of(angle / 100.0);
     return direction.sine / direction.cosine;
@@ -135,29 +139,61 @@ static int32_t strip_energy(const Levelled *page, int strip, int zone) {
     return zone_product(edges, edges);
 }
 
-/* A gutter is a strip with little writing that has room for a column on either side. */
-static void correlate_zone(const Levelled *page, int zone, Correlations *correlations) {
+/* That of a strip with writing, or 0 if the zone has none or lies beyond the page. */
+static double typical_energy(const Levelled *page, int zone) {
     double sum = 0;
     double squares = 0;
-    for (int strip = 0; strip < page->strips; strip++) {
+    for (int strip = 0; zone >= 0 && zone < page->zones && strip < page->strips; strip++) {
         double energy = strip_energy(page, strip, zone);
         sum += energy;
         squares += energy * energy;
     }
-    if (sum == 0) return;
-    double little = 0.3 * squares / sum;
+    return sum == 0 ? 0 : squares / sum;
+}
+
+/* A zone, with the typical energies of itself and of those next to it. */
+typedef struct {
+    int number;
+    double above, own, below;
+} Zone;
+
+static bool is_weaker(const Levelled *page, int strip, int zone, double energy) {
+    return energy > 0 && strip_energy(page, strip, zone) < energy;
+}
+
+/* In the few lines of a zone, spaces between words can meet by chance. So a strip that is not nearly empty must have
+ * little writing in the next zone too. */
+static bool is_gutter(const Levelled *page, int strip, const Zone *zone) {
+    if (is_weaker(page, strip, zone->number, NEARLY_EMPTY * zone->own)) return true;
+    return is_weaker(page, strip, zone->number, LITTLE_WRITING * zone->own) &&
+           (is_weaker(page, strip, zone->number - 1, LITTLE_WRITING * zone->above) ||
+            is_weaker(page, strip, zone->number + 1, LITTLE_WRITING * zone->below));
+}
+
+/* A gutter parts two columns only if there is room for one on either side. */
+static void correlate_zone(const Levelled *page, const Zone *zone, Correlations *correlations) {
+    if (zone->own == 0) return;
+    double little = LITTLE_WRITING * zone->own;
     int end = page->strips;
-    while (strip_energy(page, end - 1, zone) < little) end--;
+    while (is_weaker(page, end - 1, zone->number, little)) end--;
     int first = -1;
     for (int strip = 0; strip < end; strip++) {
-        if (strip_energy(page, strip, zone) >= little) {
-            if (first < 0) first = strip;
-        } else if (first >= 0 && strip - first >= COLUMN_STRIPS && end - strip > COLUMN_STRIPS) {
-            correlate_column(page, zone, first, strip, correlations);
+        if (first < 0) {
+            if (!is_weaker(page, strip, zone->number, little)) first = strip;
+        } else if (strip - first >= COLUMN_STRIPS && end - strip > COLUMN_STRIPS && is_gutter(page, strip, zone)) {
+            correlate_column(page, zone->number, first, strip, correlations);
             first = -1;
         }
     }
-    correlate_column(page, zone, first, end, correlations);
+    correlate_column(page, zone->number, first, end, correlations);
+}
+
+static void correlate_page(const Levelled *page, Correlations *correlations) {
+    Zone zone = {.below = typical_energy(page, 0)};
+    for (int number = 0; number < page->zones; number++) {
+        zone = (Zone){number, zone.own, zone.below, typical_energy(page, number + 1)};
+        correlate_zone(page, &zone, correlations);
+    }
 }
 
 /* Six times the cubic B-spline of the correlations at whole lags. A curve that went through them would draw its peak
@@ -178,7 +214,7 @@ static bool refine(const Writing *writing, int rough, int *angle, Error *error) 
     correlations.distances = (int)fmin(MOST_DISTANCE, (MOST_LAG - 2) / correlations.lag_per_distance);
     Levelled page;
     if (!level(writing, rough, &page, error)) return false;
-    for (int zone = 0; zone < page.zones; zone++) correlate_zone(&page, zone, &correlations);
+    correlate_page(&page, &correlations);
     free(page.edges);
     double best = 0;
     *angle = rough;
