@@ -27,8 +27,12 @@ check() {
     check untouched
 }
 
-@test "deskew fills the corners with paper or bed, keeps bilevel pages so, and keeps print on the page" {
+@test "deskew fills the corners with paper or bed, and keeps bilevel pages so" {
     check corners
+}
+
+@test "deskew turns no print off the page, after trim too" {
+    check print_in_corners
 }
 
 @test "trim is exact on even borders" {
@@ -52,7 +56,7 @@ check() {
     gpuimg trim in -o trimmed/ --suffix ''
     gpuimg deskew trimmed -o steps/ --suffix ''
     local file options
-    for file in gray bilevel colour alpha deep; do
+    for file in gray bilevel colour alpha deep margins; do
         run -1 cmp -s in/$file.png trimmed/$file.png
         run -1 cmp -s trimmed/$file.png steps/$file.png
     done
@@ -70,8 +74,8 @@ check() {
 @test "gpu: rotate, deskew and trim run in the lane, and give the CPU's files" {
     need_gpu
     check samples
-    like_cpu '6 gpu>gpu' trim + deskew + threshold in
-    like_cpu '6 gpu>gpu' deskew + trim --margin 3 + rotate --angle -37 in
+    like_cpu '7 gpu>gpu' trim + deskew + threshold in
+    like_cpu '7 gpu>gpu' deskew + trim --margin 3 + rotate --angle -37 in
     gpuimg trim + deskew --device gpu --memory 1M - <in/colour.png >piped.png
     gpuimg trim + deskew --device cpu in/colour.png -o - | cmp - piped.png
 }

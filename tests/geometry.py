@@ -163,12 +163,36 @@ def corners() -> None:
     gpuimg("deskew bilevel.png -o out.png")
     made = Image.open("out.png")
     assert made.mode == "1" and made.getpixel((0, 0)) and not np.array_equal(np.asarray(made), gray > 100)
-    # After a trim, print in opposite corners would be turned off the page if that were not moved.
-    ink = writing(RANDOM, 120).crop((60, 60, 960, 1300))
-    ImageDraw.Draw(ink).rectangle((300, 300, 900, 1300), 0)
-    page = np.asarray(turned(sheet(ink), -8, 230))
-    kept = (230 - result("trim + deskew", page).astype(int)).sum() / (230 - page.astype(int)).sum()
-    assert kept > 0.995, kept
+
+
+def lost_ink(steps: str, page: Array) -> float:
+    """In pixels, on paper of level 230 with ink of 30."""
+    return float((230 - page.astype(int)).sum() - (230 - result(steps, page).astype(int)).sum()) / 200
+
+
+def print_in_corners() -> None:
+    """The bounding box of skewed print need not hold it once it is level, unless it fills a rectangle."""
+    text = writing(RANDOM, 120)
+    for layout in ("two sides", "opposite corners", "rule and picture"):
+        ink = text.copy()
+        draw = ImageDraw.Draw(ink)
+        draw.rectangle((360, 360, *ink.size), 0)
+        if layout != "two sides":
+            draw.rectangle((0, 0, 500, 1000), 0)
+        if layout == "rule and picture":
+            draw.rectangle((920, 60, 921, 500), 255)
+            draw.rectangle((60, 1250, 200, 1340), 255)
+        for degrees in (-12, -3, -0.6, 0.6, 3, 12):
+            page = np.asarray(turned(sheet(ink), degrees, 230, 60))
+            assert result("trim", page).size < 0.85 * page.size
+            assert lost_ink("trim + deskew", page) < 15, (layout, degrees, lost_ink("trim + deskew", page))
+    # Writing with no margin beside it is moved onto the page, but not so far as to lose a rule on the other side.
+    ink = Image.new("L", (700, 1200))
+    ink.paste(text.crop((120, 120, 620, 420)).rotate(-6, Image.Resampling.BILINEAR, expand=True), (0, 40))
+    page = np.array(sheet(ink))
+    assert lost_ink("deskew", page) < 15 and lost_ink("deskew", page[::-1, ::-1]) < 15
+    page[500:560, 690:693] = 30
+    assert (result("deskew", page)[450:] < 130).sum() > 170, "the rule is lost"
 
 
 def even_borders() -> None:
@@ -239,18 +263,26 @@ def beds() -> None:
 
 def print_in_margins() -> None:
     text = writing(RANDOM, 150)
-    for what in ("nothing", "page number", "faint note", "rule", "dotted rule"):
+    for what in ("nothing", "page number", "faint note", "fading stroke", "rule", "dotted rule"):
         ink = text.copy()
         draw = ImageDraw.Draw(ink)
         if what == "page number":
             draw.rectangle((620, 1690, 621, 1703), 255)
         if what == "faint note":
             draw.line([(30 + 5 * i, 700 + 14 * (i % 2)) for i in range(12)], 22, 2)
+        if what == "fading stroke":
+            for x in range(60, 160):
+                draw.line((x, 700, x, 701), 12 + (x - 60) // 8)
         if what == "rule":
             draw.line((200, 60, 900, 60), 160)
         for x in range(200, 900, 5) if what == "dotted rule" else ():
             draw.rectangle((x, 130, x + 1, 131), 255)
-        keeps(scanned(RANDOM, sheet(ink), specks=12), np.asarray(ink) > 0, 32, what)
+        keeps(
+            scanned(RANDOM, sheet(ink), specks=12),
+            np.asarray(ink) > 0,
+            64 if what in ("faint note", "fading stroke") else 32,
+            what,
+        )
     blank = sheet(Image.new("L", (600, 800)))
     shadowed = np.array(blank)
     shadowed[:, :4] = 60
@@ -292,6 +324,7 @@ def samples() -> None:
     Image.fromarray(np.dstack([gray, gray, gray // 2])[::-1]).save("in/colour.png")
     Image.fromarray(np.dstack([gray, np.where(gray < 20, 0, 255).astype(np.uint8)])).save("in/alpha.png")
     Image.fromarray(gray.astype(np.uint16) * 200).save("in/deep.png")
+    Image.fromarray(scanned(RANDOM, np.pad(small_page(3)[:260, :520], 60, constant_values=230))).save("in/margins.png")
     Image.fromarray(np.full((50, 70), 200, np.uint8)).save("in/blank.png")
 
 

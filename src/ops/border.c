@@ -48,6 +48,10 @@ static int64_t field_blocks(const Shape *picture) {
     return (divide_up(picture->width, side) + 2) * (divide_up(picture->height, side) + 2);
 }
 
+size_t border_bytes(const Shape *picture) {
+    return sizeof(Border) + (size_t)divide_up(picture->height, border_block_side(picture)) * sizeof(BlockRun);
+}
+
 size_t border_working_bytes(const Shape *picture) {
     return (size_t)field_blocks(picture) * (sizeof(Block) + sizeof(int32_t) + sizeof(uint16_t));
 }
@@ -284,6 +288,13 @@ static void keep_block(const Shape *picture, int side, int x, int y, int *depths
         if (own[i] < depths[i]) depths[i] = own[i];
 }
 
+/* Print that is barely above the noise may go on unseen, so some blocks round it are kept too. */
+static void keep_round_faint_print(const Shape *picture, int x, int y, Border *border) {
+    enum { REACH = 3 };
+    keep_block(picture, border->block, (int)max64(x - REACH, 0), (int)max64(y - REACH, 0), border->limits);
+    keep_block(picture, border->block, x + REACH, y + REACH, border->limits);
+}
+
 static void find_print(Field *field, const Shape *picture, int tolerance, Border *border) {
     for (int32_t start = 0; start < (field->rows + 2) * field->stride; start++) {
         if (field->blocks[start].state != UNCLAIMED) continue;
@@ -292,41 +303,62 @@ static void find_print(Field *field, const Shape *picture, int tolerance, Border
             gather_mark(field, start, PRINT, DUST);
             continue;
         }
-        /* A mark that is barely above the noise may go on unseen. */
         for (int32_t i = 0; mark.contrast < 2 * tolerance && i < mark.count; i++) {
             int x = field->queue[i] % field->stride - 1;
             int y = field->queue[i] / field->stride - 1;
-            keep_block(picture, border->block, (int)max64(x - 2, 0), (int)max64(y - 2, 0), border->limits);
-            keep_block(picture, border->block, x + 2, y + 2, border->limits);
+            keep_round_faint_print(picture, x, y, border);
         }
     }
 }
 
-/* The plain inside of a sheet is no print, and nor is its edge. */
+/* The plain inside of a sheet is no print, and nor is its edge. Paper that print encloses has the border's shade. */
 static bool is_near_print(const Field *field, int x, int y, int tolerance) {
+    int shade = field->blocks[(y + 1) * field->stride + x + 1].shade;
     bool near = false;
     for (int64_t v = max64(y - 3, 0); v <= min64(y + 3, field->rows - 1); v++)
         for (int64_t u = max64(x - 3, 0); u <= min64(x + 3, field->columns - 1); u++) {
             const Block *block = &field->blocks[(v + 1) * field->stride + u + 1];
             if (block->state != PRINT) continue;
-            if (block->ink == UINT8_MAX && block->high - block->low <= 2 * tolerance) return false;
+            bool is_plain = block->ink == UINT8_MAX && block->high - block->low <= 2 * tolerance;
+            if (is_plain && abs(block->mean - shade) > tolerance / 2) return false;
             near |= llabs(u - x) <= 2 && llabs(v - y) <= 2;
         }
     return near;
 }
 
+/* Whether a block on the outline of a mark is faint, and all beside it, as where a stroke fades away. */
+static bool is_faint_outline(const Field *field, const Block *block, int tolerance) {
+    if (block->ink == UINT8_MAX) return false;
+    for (int i = 0; i < 9; i++)
+        if (contrast_of(block + (ptrdiff_t)(i / 3 - 1) * field->stride + i % 3 - 1) >= 3 * tolerance) return false;
+    return true;
+}
+
 /* A small mark near print may be a dash beside a page number, or a full stop after a wide space. */
-static void measure_depths(const Field *field, const Shape *picture, Border *border) {
-    for (int y = 0; y < field->rows; y++) {
-        const Block *row = field->blocks + (ptrdiff_t)(y + 1) * field->stride + 1;
-        for (int x = 0; x < field->columns; x++) {
-            if (row[x].state == PRINT && (row[x - 1].state != PRINT || row[x + 1].state != PRINT))
+static bool is_small_print(const Field *field, const Block *block, int x, int y, const Border *border) {
+    return !border->is_dark_bed && block->state == DUST && block->ink >= max64(border->dust / 4, 12) &&
+           is_near_print(field, x, y, border->shades[SIDE_TOP].tolerance);
+}
+
+static void measure_row(const Field *field, const Shape *picture, int y, Border *border) {
+    const Block *row = field->blocks + (ptrdiff_t)(y + 1) * field->stride + 1;
+    int tolerance = border->shades[SIDE_TOP].tolerance;
+    BlockRun content = {0};
+    for (int x = 0; x < field->columns; x++) {
+        if (row[x].state == PRINT) {
+            if (row[x - 1].state != PRINT || row[x + 1].state != PRINT)
                 keep_block(picture, border->block, x, y, border->depths);
-            bool is_small_mark = row[x].state == DUST && row[x].ink >= max64(border->dust / 4, 12);
-            if (!border->is_dark_bed && is_small_mark && is_near_print(field, x, y, border->shades[SIDE_TOP].tolerance))
-                keep_block(picture, border->block, x, y, border->limits);
+            if (!border->is_dark_bed && is_faint_outline(field, &row[x], tolerance) &&
+                is_near_print(field, x, y, tolerance))
+                keep_round_faint_print(picture, x, y, border);
+        } else if (is_small_print(field, &row[x], x, y, border)) {
+            keep_block(picture, border->block, x, y, border->limits);
+        } else {
+            continue;
         }
+        content = (BlockRun){content.end ? content.first : x, x + 1};
     }
+    border->content[y] = content;
 }
 
 /* A narrow strip along one side is the shadow or the bed beside a blank sheet. */
@@ -353,7 +385,7 @@ static void find_content(Field *field, const Shape *picture, const Region *regio
     border->is_dark_bed = 3 * (int64_t)sheet > largest->size && paper_level(field) > 2 * largest->shade.lightest;
     if (border->is_dark_bed) border->dust *= 4;
     find_print(field, picture, largest->shade.tolerance, border);
-    measure_depths(field, picture, border);
+    for (int y = 0; y < field->rows; y++) measure_row(field, picture, y, border);
     border->blank = border->depths[SIDE_TOP] == INT32_MAX || is_only_a_shadow(picture, border->depths);
 }
 

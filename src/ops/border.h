@@ -11,6 +11,11 @@ typedef struct {
     int tolerance;         /* by how much noise lets a pixel differ from those round it */
 } BorderShade;
 
+/* The columns of blocks from `first` to `end` - 1. */
+typedef struct {
+    int32_t first, end;
+} BlockRun;
+
 typedef struct {
     bool blank;       /* there is nothing but border */
     bool found;       /* If not, any border is thinner than a block, and the shades are unknown. */
@@ -19,13 +24,15 @@ typedef struct {
     int dust;         /* a mark of fewer pixels than this is no print, unless it is near some */
     int level;        /* one level of an 8-bit picture, or what corresponds to that */
     BorderShade shades[SIDES];
-    int depths[SIDES]; /* the pixels from each side to the first block of content */
-    int limits[SIDES]; /* and to the first that must be kept whole, as its print is too faint or small to outline */
+    int depths[SIDES];  /* the pixels from each side to the first block of content */
+    int limits[SIDES];  /* and to the first that must be kept whole, as its print is too faint or small to outline */
+    BlockRun content[]; /* for each row of blocks, if the border is found */
 } Border;
 
 /* The largest of `dust`. */
 enum { LARGEST_DUST = 400 };
 
 int border_block_side(const Shape *picture);
+size_t border_bytes(const Shape *picture); /* of its Border */
 size_t border_working_bytes(const Shape *picture);
 bool border_find(const BlockGrid *grid, const Shape *picture, Border *border, Error *error);

@@ -1,6 +1,7 @@
 /* A summary in blocks shows roughly where the border ends. Three more, of the pixels there, show it exactly: one for
- * the top and the bottom, one for the left, and one for the right. */
+ * the top and the bottom, one for the left, and one for the right. A last one gives the angle of any lines. */
 #include "ops/border_edge.h"
+#include "ops/levelling_room.h"
 #include "ops/op.h"
 #include "ops/page_analysis.h"
 
@@ -12,8 +13,9 @@ static bool conclude_border(const Analysis *analysis, const Measurement *measure
 }
 
 static bool find_border(Chain *chain, const Finding **found, Error *error) {
-    Analysis blocks = {
-        .table_bytes = sizeof(Border), .working_bytes = border_working_bytes(&chain->out), .conclude = conclude_border};
+    Analysis blocks = {.table_bytes = border_bytes(&chain->out),
+                       .working_bytes = border_working_bytes(&chain->out),
+                       .conclude = conclude_border};
     int side = border_block_side(&chain->out);
     int start = chain->count;
     add_opaque_gray(chain);
@@ -134,7 +136,11 @@ static bool find_box(Chain *chain, int margin, PixelBox *box, Error *error) {
     for (Side side = 0; side < SIDES; side++) depths[side] = (int)max64(depths[side] - margin, 0);
     PixelBox inside = {depths[SIDE_LEFT], depths[SIDE_TOP], box->width - depths[SIDE_LEFT] - depths[SIDE_RIGHT],
                        box->height - depths[SIDE_TOP] - depths[SIDE_BOTTOM]};
-    if (known && inside.width > 0 && inside.height > 0) *box = inside;
+    if (known && (inside.width <= 0 || inside.height <= 0)) return true;
+    /* A sheet on a dark bed has its own margins. */
+    bool cuts_margins = !found || (border->found && !border->is_dark_bed);
+    if (cuts_margins && !leave_levelling_room(chain, border, &inside, error)) return false;
+    if (known && chain->passed >= chain->barrier_count) *box = inside;
     return true;
 }
 

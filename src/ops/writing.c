@@ -1,11 +1,9 @@
 #include "ops/writing.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "ops/ranks.h"
-#include "ops/turning.h"
 
 enum {
     SAMPLES = 1024, /* of blocks, for a statistic */
@@ -190,24 +188,51 @@ void writing_bed(const BlockGrid *grid, const Paper *paper, int *column, int *ro
     *row = typical % 2 * (grid->rows - 1);
 }
 
-Extent writing_extent(const Writing *writing, int64_t width, int64_t height, double degrees) {
-    Direction direction = direction_of(degrees);
-    Extent extent = {INFINITY, -INFINITY, INFINITY, -INFINITY};
+static bool has_edge(const Writing *writing, int strip, int row) {
+    return row >= 0 && row < writing->rows && abs(writing_strip(writing, strip)[row]) >= CLEAR_EDGE / 2;
+}
+
+/* The edges of a speck end within a few rows, while those of a line of writing go on. */
+static bool starts_writing(const Writing *writing, int strip, int row, int direction) {
+    enum { SPECK_ROWS = 4, LINE_ROWS = 24 };
+    if (!has_edge(writing, strip, row)) return false;
+    for (int distance = SPECK_ROWS; distance < LINE_ROWS; distance++)
+        if (has_edge(writing, strip, row + direction * distance)) return true;
+    return false;
+}
+
+Extent writing_extent(const Writing *writing, PixelBox page, double degrees) {
+    Extent extent = extent_start(page, degrees);
+    int width = writing->block_width;
+    int height = writing->block_height;
     for (int strip = 0; strip < writing->strips; strip++) {
-        const int16_t *edges = writing_strip(writing, strip);
-        int ends[2] = {0, writing->rows - 1};
-        while (ends[0] <= ends[1] && abs(edges[ends[0]]) < CLEAR_EDGE / 2) ends[0]++;
-        while (ends[0] <= ends[1] && abs(edges[ends[1]]) < CLEAR_EDGE / 2) ends[1]--;
-        for (int corner = 0; ends[0] <= ends[1] && corner < 4; corner++) {
-            int64_t column = (int64_t)(strip + corner % 2) * writing->block_width;
-            int64_t row = (int64_t)(corner / 2 ? ends[1] + 2 : ends[0] - 1) * writing->block_height;
-            double x = (double)min64(column, width) - (double)width / 2;
-            double y = (double)clamp64(row, 0, height) - (double)height / 2;
-            double across = x * direction.cosine - y * direction.sine;
-            double down = x * direction.sine + y * direction.cosine;
-            extent = (Extent){fmin(extent.left, across), fmax(extent.right, across), fmin(extent.top, down),
-                              fmax(extent.bottom, down)};
-        }
+        int top = 0;
+        int bottom = writing->rows - 1;
+        while (top <= bottom && !starts_writing(writing, strip, top, 1)) top++;
+        while (top <= bottom && !starts_writing(writing, strip, bottom, -1)) bottom--;
+        if (top <= bottom)
+            extent_add(&extent, (PixelBox){strip * width, (top - 1) * height, width, (bottom - top + 3) * height});
+    }
+    return extent;
+}
+
+static int block_range(const BlockGrid *grid, int column, int row) {
+    return block_row(grid, BLOCK_HIGH, row)[column] - block_row(grid, BLOCK_LOW, row)[column];
+}
+
+Extent marks_extent(const BlockGrid *grid, const Paper *paper, PixelBox page, double degrees) {
+    Extent extent = extent_start(page, degrees);
+    int width = grid->block_width;
+    int height = grid->block_height;
+    int plain =
+        (int)min64(2 * block_range(grid, paper->column, paper->row) + paper->contrast / 16, paper->contrast / 2);
+    for (int row = 0; row < grid->rows; row++) {
+        int left = 0;
+        int right = grid->columns - 1;
+        while (left <= right && block_range(grid, left, row) <= plain) left++;
+        while (left <= right && block_range(grid, right, row) <= plain) right--;
+        if (left <= right)
+            extent_add(&extent, (PixelBox){left * width, row * height, (right - left + 1) * width, height});
     }
     return extent;
 }

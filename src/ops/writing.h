@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/block_grid.h"
+#include "ops/extent.h"
 
 enum { STRONGEST_EDGE = 127 };
 
@@ -36,10 +37,8 @@ bool writing_paper(const BlockGrid *grid, const Writing *writing, Paper *paper);
 /* Finds a typical block of a bed that shows all round the sheet, and changes nothing if there is none. */
 void writing_bed(const BlockGrid *grid, const Paper *paper, int *column, int *row);
 
-/* In pixels from the centre of the page. */
-typedef struct {
-    double left, right, top, bottom;
-} Extent;
+/* Of the writing, without lone specks, once the page that the blocks cover is turned clockwise. */
+Extent writing_extent(const Writing *writing, PixelBox page, double degrees);
 
-/* Of the writing on a page of this size, once that is turned clockwise. */
-Extent writing_extent(const Writing *writing, int64_t width, int64_t height, double degrees);
+/* Likewise of all that is not plain: writing, rules, pictures, dust and the edges of a sheet. */
+Extent marks_extent(const BlockGrid *grid, const Paper *paper, PixelBox page, double degrees);
