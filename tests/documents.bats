@@ -7,6 +7,10 @@ check() {
     /usr/bin/python3 -B "$BATS_TEST_DIRNAME/documents.py" "$@"
 }
 
+@test "cpu: its two stages match the reference" {
+    CASES=100 unit conformance stages cells ink
+}
+
 @test "the writing is found whatever the light, fading, bed, bleed-through or resolution" {
     check conditions
 }
@@ -21,6 +25,14 @@ check() {
 
 @test "the slivers of a bed along the border are not ink" {
     check slivers
+}
+
+@test "a printed rule at the border is ink" {
+    check rules_at_the_border
+}
+
+@test "faint writing is found beside a black bed" {
+    check faint_on_bed
 }
 
 @test "a blank page is white, and a page with one figure is not blank" {

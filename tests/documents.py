@@ -63,6 +63,7 @@ def conditions() -> None:
     check_score("faded", scanned(ink, depth=0.12, noise=1.5), ink, 93)
     check_score("in a shadow", scanned(ink, shadow()), ink, 95)
     check_score("on a bed", on_bed(scanned(ink)), ink, 95)
+    check_score("in a shadow that lifts the black", 50 + scanned(ink, (shadow() - 68) * 1.1, 1, 1.5), ink, 93)
     back = 225 * (1 - 0.3 * ndimage.gaussian_filter(np.roll(writing()[:, ::-1], 25, 0).astype(float), 2.5))
     check_score("with the back showing", scanned(ink, back), ink, 95)
     for scale in (0.5, 2):
@@ -104,9 +105,37 @@ def slivers() -> None:
         bed = (x < slope * y) | (y < slope * (WIDTH - x)) | (WIDTH - 1 - x < slope * (HEIGHT - y))
         found, blank = found_ink(scanned(bed))
         assert blank, f"at a slope of {slope:.3f}: {found.sum()} black pixels"
+    for slope in (1 / 400, 1 / 150):
+        page = scanned((x < 12 + slope * y) | (y < 1 + slope * x), noise=5)
+        assert found_ink(page)[1], f"a nearly even strip at a slope of {slope:.3f}"
     heading = np.zeros((HEIGHT, WIDTH), bool)
     heading[:17, :450] = writing(0.5)[60:77]
     check_score("a heading at the border", scanned(heading, blur=0.6), heading, 90)
+
+
+def rules_at_the_border() -> None:
+    """After trim a rule may be at the very edge. It has a trace of paper outside it, or it stops short."""
+    for thickness in (1, 3, 11):
+        for name, outside, left, right, noise in (
+            ("with paper outside", 3, 3, WIDTH - 3, 3),
+            ("that stops short", 0, 200, 700, 3),
+            ("from a corner, without noise", 0, 0, 700, 0),
+        ):
+            ink = writing().copy()
+            ink[outside : outside + thickness, left:right] = True
+            page = scanned(ink, noise=noise, blur=0.5)
+            for turns in (0, 1):
+                found = np.rot90(found_ink(np.rot90(page, turns))[0], -turns)
+                assert found[:20][ink[:20]].mean() > 0.95, f"a rule of {thickness} pixels {name}"
+        bed = np.zeros((HEIGHT, WIDTH), bool)
+        bed[:thickness] = True
+        assert not found_ink(scanned(bed | writing(), blur=0.5))[0][:20].any(), f"a bed of {thickness} pixels"
+
+
+def faint_on_bed() -> None:
+    """The edge of a bed is much stronger than the writing, which must not count as faint beside it."""
+    ink = writing()
+    check_score("on a bed", on_bed(scanned(ink, depth=0.07, noise=1)), ink, 90)
 
 
 def blanks() -> None:
@@ -128,8 +157,11 @@ def blanks() -> None:
         assert blank and not found.any(), f"{name}: {found.sum()} black pixels"
     figure = empty.copy()
     figure[640:654, 450:452] = True
-    for depth in (0.85, 0.25):
-        check_score(f"a lone figure 1 at depth {depth}", scanned(figure, depth=depth, blur=0.6), figure, 60)
+    for depth, noise in ((0.85, 3), (0.25, 3), (0.85, 0.5), (0.25, 0.5)):
+        page = scanned(figure, depth=depth, noise=noise, blur=0.6)
+        check_score(f"a lone figure 1 at depth {depth} in noise {noise}", page, figure, 60)
+        found, _ = found_ink(scanned(figure | writing(), depth=depth, noise=noise, blur=0.6))
+        assert found[figure].mean() > 0.8, f"a page number at depth {depth} in noise {noise}"
 
 
 def depths() -> None:

@@ -38,7 +38,7 @@ struct HeldCell {
     }
 
     METHOD void textures_of_row(int y, Texture (&textures)[CELL_SIDE]) const {
-        int16_t near[HELD_ROWS], far[HELD_ROWS], slope[HELD_ROWS];
+        int16_t near[HELD_ROWS], far[HELD_ROWS], slope[HELD_ROWS], lowest[HELD_ROWS];
         UNROLL
         for (int i = 0; i < HELD_ROWS; i++) {
             int x = i - TEXTURE_RADIUS;
@@ -47,11 +47,12 @@ struct HeldCell {
             near[i] = sums.near;
             far[i] = sums.far;
             slope[i] = sums.slope;
+            lowest[i] = sums.lowest;
         }
         UNROLL
         for (int x = 0; x < CELL_SIDE; x++) {
             int at = x + TEXTURE_RADIUS;
-            textures[x] = texture_at(sample(x, y), near + at, far + at, slope + at);
+            textures[x] = texture_at(sample(x, y), near + at, far + at, slope + at, lowest + at);
         }
     }
 };
@@ -141,7 +142,7 @@ static __global__ __launch_bounds__(BLOCK_THREADS) void ink_kernel(const KernelP
         for (int x = 0; x < CELL_SIDE; x++) {
             uint16_t level = level_between(levels[upper][x], levels[upper + 1][x], sixteenths_to_next_cell(y));
             samples[x] = ink_sample(textures[x], level, (int16_t)(rule.fine * 256), (int16_t)(rule.ridge * 256),
-                                    (int16_t)(rule.gradient * 256));
+                                    (int16_t)(rule.gradient * 256), (int16_t)(rule.darkest * 256));
         }
         store(y, pack<uint8_t>(samples));
     }

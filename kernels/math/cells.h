@@ -11,11 +11,12 @@ enum {
     TEXTURE_RADIUS = 3,
 };
 
-/* The sums down one column that the textures of a row are made from. */
+/* What the textures of a row need of one column. */
 typedef struct {
-    int16_t near;  /* of three samples, weighted 1 2 1 */
-    int16_t far;   /* of seven, with the middle one counted twice */
-    int16_t slope; /* the sample below minus the one above */
+    int16_t near;   /* of three samples, weighted 1 2 1 */
+    int16_t far;    /* of seven, with the middle one counted twice */
+    int16_t slope;  /* the sample below minus the one above */
+    int16_t lowest; /* of the three */
 } ColumnSums;
 
 /* What surrounds a pixel, in sixteenths of a level. Every value and every step towards it fits in 16 bits. */
@@ -24,6 +25,7 @@ typedef struct {
     int16_t fine;     /* the sample minus that */
     int16_t ridge;    /* `smooth` minus the weighted mean of 7x7, which is negative on a thin stroke */
     int16_t gradient; /* about twice the length of Sobel's, which is half the height of a sharp step */
+    int16_t darkest;  /* the lowest of the 3x3 samples minus `smooth`, which is most negative just beside a stroke */
 } Texture;
 
 PORTABLE int16_t absolute16(int16_t value) {
@@ -41,18 +43,20 @@ PORTABLE int16_t max16(int16_t a, int16_t b) {
 /* `outer` is the sum of the four samples that lie two and three rows away. */
 PORTABLE ColumnSums column_sums(int16_t above, int16_t middle, int16_t below, int16_t outer) {
     int16_t near = (int16_t)(above + 2 * middle + below);
-    ColumnSums sums = {near, (int16_t)(near + outer), (int16_t)(below - above)};
+    ColumnSums sums = {near, (int16_t)(near + outer), (int16_t)(below - above), min16(min16(above, middle), below)};
     return sums;
 }
 
 /* Each array points at the pixel's own column, and is read up to TEXTURE_RADIUS to either side. */
-PORTABLE Texture texture_at(int16_t sample, const int16_t *near, const int16_t *far, const int16_t *slope) {
+PORTABLE Texture texture_at(int16_t sample, const int16_t *near, const int16_t *far, const int16_t *slope,
+                            const int16_t *lowest) {
     int16_t smooth = (int16_t)(near[-1] + 2 * near[0] + near[1]);
     int16_t wide = (int16_t)(far[-3] + far[-2] + far[-1] + 2 * far[0] + far[1] + far[2] + far[3]);
     int16_t across = absolute16((int16_t)(near[1] - near[-1]));
     int16_t down = absolute16((int16_t)(slope[-1] + 2 * slope[0] + slope[1]));
+    int16_t darkest = min16(min16(lowest[-1], lowest[0]), lowest[1]);
     Texture texture = {smooth, (int16_t)(16 * sample - smooth), (int16_t)(smooth - (wide >> 2)),
-                       (int16_t)(across + down + max16(across, down))};
+                       (int16_t)(across + down + max16(across, down)), (int16_t)(16 * darkest - smooth)};
     return texture;
 }
 
@@ -137,7 +141,7 @@ enum { RULE_WEIGHT_ONE = 64 };
  * between the centres of the four nearest. */
 typedef struct {
     uint8_t level;
-    int8_t fine, ridge, gradient;
+    int8_t fine, ridge, gradient, darkest;
 } InkRule;
 
 /* Along either axis, the pixel at `position` lies between the centre of this cell, which may be -1, and the next. */
@@ -162,8 +166,9 @@ PORTABLE int16_t weighted(int16_t value, int16_t weight_256) {
 }
 
 /* `level` has been through level_between along both axes, and the weights are as `weighted` takes them. */
-PORTABLE uint8_t ink_sample(Texture texture, uint16_t level, int16_t fine, int16_t ridge, int16_t gradient) {
+PORTABLE uint8_t ink_sample(Texture texture, uint16_t level, int16_t fine, int16_t ridge, int16_t gradient,
+                            int16_t darkest) {
     int16_t value = (int16_t)(texture.smooth + weighted(texture.fine, fine) + weighted(texture.ridge, ridge) +
-                              weighted(texture.gradient, gradient));
+                              weighted(texture.gradient, gradient) + weighted(texture.darkest, darkest));
     return max16(value, 0) < (int16_t)(level >> 4) ? 0 : 255;
 }

@@ -12,6 +12,7 @@ static Texture texture_of(const StageTask *task, int64_t x, int64_t y) {
     int16_t near[COLUMNS];
     int16_t far[COLUMNS];
     int16_t slope[COLUMNS];
+    int16_t lowest[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) {
         int64_t u = x - TEXTURE_RADIUS + i;
         int outer = sample_at(task, u, y - 3) + sample_at(task, u, y - 2) + sample_at(task, u, y + 2) +
@@ -21,8 +22,10 @@ static Texture texture_of(const StageTask *task, int64_t x, int64_t y) {
         near[i] = sums.near;
         far[i] = sums.far;
         slope[i] = sums.slope;
+        lowest[i] = sums.lowest;
     }
-    return texture_at(sample_at(task, x, y), near + TEXTURE_RADIUS, far + TEXTURE_RADIUS, slope + TEXTURE_RADIUS);
+    return texture_at(sample_at(task, x, y), near + TEXTURE_RADIUS, far + TEXTURE_RADIUS, slope + TEXTURE_RADIUS,
+                      lowest + TEXTURE_RADIUS);
 }
 
 void ref_cells_row(const StageTask *task, int64_t y, void *columns) {
@@ -64,6 +67,6 @@ void ref_ink_row(const StageTask *task, int64_t y, void *columns) {
         InkRule rule = rule_at(stage, x / CELL_SIDE, y / CELL_SIDE);
         ref_output(task, x, y, 0,
                    ink_sample(texture_of(task, x, y), level, (int16_t)(rule.fine * 256), (int16_t)(rule.ridge * 256),
-                              (int16_t)(rule.gradient * 256)));
+                              (int16_t)(rule.gradient * 256), (int16_t)(rule.darkest * 256)));
     }
 }

@@ -7,7 +7,7 @@ typedef struct {
     PieceSums sums;
     /* Of the rows of cells above, here and below, interpolated across. They start half a cell before the piece. */
     _Alignas(CACHE_LINE) uint16_t levels[3][PIECE_PIXELS + STEP_PIXELS];
-    _Alignas(CACHE_LINE) int16_t fine[PIECE_PIXELS], ridge[PIECE_PIXELS], gradient[PIECE_PIXELS];
+    _Alignas(CACHE_LINE) int16_t fine[PIECE_PIXELS], ridge[PIECE_PIXELS], gradient[PIECE_PIXELS], darkest[PIECE_PIXELS];
     _Alignas(CACHE_LINE) uint8_t result[PIECE_PIXELS];
 } Piece;
 
@@ -42,6 +42,7 @@ static uint32_t spread_rules(const Stage *stage, int64_t first_cell, int64_t cel
         spread_weight(piece->fine + x * CELL_SIDE, rule.fine);
         spread_weight(piece->ridge + x * CELL_SIDE, rule.ridge);
         spread_weight(piece->gradient + x * CELL_SIDE, rule.gradient);
+        spread_weight(piece->darkest + x * CELL_SIDE, rule.darkest);
     }
     return sum;
 }
@@ -51,8 +52,8 @@ INLINE void decide_row(Piece *piece, int64_t count, int64_t y, int upper) {
     for (int64_t x = 0; x < round_up(count, STEP_PIXELS); x++) {
         int64_t at = x + CELL_SIDE / 2;
         uint16_t level = level_between(piece->levels[upper][at], piece->levels[upper + 1][at], sixteenths);
-        piece->result[x] =
-            ink_sample(piece_texture(&piece->sums, x), level, piece->fine[x], piece->ridge[x], piece->gradient[x]);
+        piece->result[x] = ink_sample(piece_texture(&piece->sums, x), level, piece->fine[x], piece->ridge[x],
+                                      piece->gradient[x], piece->darkest[x]);
     }
 }
 

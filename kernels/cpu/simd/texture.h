@@ -21,6 +21,7 @@ typedef struct {
     _Alignas(CACHE_LINE) int16_t near[SUMS_LENGTH];
     _Alignas(CACHE_LINE) int16_t far[SUMS_LENGTH];
     _Alignas(CACHE_LINE) int16_t slope[SUMS_LENGTH];
+    _Alignas(CACHE_LINE) int16_t lowest[SUMS_LENGTH];
 } PieceSums;
 
 INLINE void copy_column(PieceSums *sums, int64_t to, int64_t from) {
@@ -28,6 +29,7 @@ INLINE void copy_column(PieceSums *sums, int64_t to, int64_t from) {
     sums->near[to] = sums->near[from];
     sums->far[to] = sums->far[from];
     sums->slope[to] = sums->slope[from];
+    sums->lowest[to] = sums->lowest[from];
 }
 
 /* Sums the columns of the `count` pixels of row y from `left` on, of the rest of their last cell, and of TEXTURE_RADIUS
@@ -48,6 +50,7 @@ INLINE void sum_columns(const StageTask *task, int64_t left, int64_t count, int6
         sums->near[x] = column.near;
         sums->far[x] = column.far;
         sums->slope[x] = column.slope;
+        sums->lowest[x] = column.lowest;
     }
     for (int64_t i = 0; left == 0 && i < SUMS_START; i++) copy_column(sums, i, SUMS_START);
     for (int64_t x = in_row; x < round_up(count, CELL_SIDE) + TEXTURE_RADIUS; x++)
@@ -56,5 +59,5 @@ INLINE void sum_columns(const StageTask *task, int64_t left, int64_t count, int6
 
 INLINE Texture piece_texture(const PieceSums *sums, int64_t x) {
     int64_t at = SUMS_START + x;
-    return texture_at(sums->sample[at], sums->near + at, sums->far + at, sums->slope + at);
+    return texture_at(sums->sample[at], sums->near + at, sums->far + at, sums->slope + at, sums->lowest + at);
 }

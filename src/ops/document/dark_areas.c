@@ -15,10 +15,18 @@ static const float MOST_VARIATION = 0.35f;
 static const float FAINTEST_AREA = 0.12f;
 static const float FAINTEST_PRINT = 0.12f;
 
+/* Likewise: a cell that is darker than the first may vary by the second, however faint the ink is, or if there is none.
+ */
+static const float LIGHTEST_BLACK = 0.4f;
+static const float NOISE_OF_BLACK = 0.2f;
+
 /* The share of an outline that must be sharp for a bed and for ink, and the share of it that may be print. */
 static const double SHARP_FOR_BED = 0.5;
 static const double SHARP_FOR_INK = 0.85;
 static const double MOST_PRINT = 0.05;
+
+/* As a share of the page's paper: the darkest that may surround ink at the image's border. */
+static const double DARKEST_SURROUNDING = 0.75;
 
 /* Narrower strokes are left to the network, which follows their edges better. */
 enum { FEWEST_CELLS = 12 };
@@ -55,6 +63,8 @@ static void mark_dark_cells(const Search *search) {
     const CellPlanes *planes = search->planes;
     uint8_t brightest = (uint8_t)(planes->paper * (1 - search->least_depth));
     uint8_t variation = (uint8_t)(planes->paper * MOST_VARIATION * fminf(planes->ink.depth / 255, 1));
+    uint8_t black = (uint8_t)(planes->paper * LIGHTEST_BLACK);
+    uint8_t black_variation = (uint8_t)max64(variation, (int64_t)(planes->paper * NOISE_OF_BLACK));
     int64_t across = planes->across;
     for (int64_t y = 0; y < planes->down; y++) {
         const uint8_t *low = plane_row(planes, CELL_LOW, y);
@@ -62,7 +72,7 @@ static void mark_dark_cells(const Search *search) {
         uint8_t *restrict states = search->states + y * across;
         for (int64_t x = 0; x < across; x++) {
             bool is_dark = high[x] < brightest;
-            bool is_even = (uint8_t)(high[x] - low[x]) <= variation;
+            bool is_even = (uint8_t)(high[x] - low[x]) <= (high[x] < black ? black_variation : variation);
             states[x] = is_dark && is_even ? DARK : NOT_DARK;
         }
     }
@@ -124,6 +134,12 @@ static bool lies_like_bed(const CellPlanes *planes, const Outline *outline) {
            2 * outline->inner <= 3 * outline->on_border;
 }
 
+/* Where the paper itself grows dark towards a bed, their outline is ragged, and the bed would pass for a band of ink.
+ */
+static bool borders_on_shadow(const CellPlanes *planes, const Outline *outline) {
+    return outline->on_border > 0 && outline->outside < DARKEST_SURROUNDING * planes->paper * (double)outline->sharp;
+}
+
 /* The cells round the area hold its edge, so they change too. For ink, those that the network has seen as such stay. */
 static void set_levels(const Search *search, uint8_t level, int reach) {
     const CellPlanes *planes = search->planes;
@@ -146,7 +162,7 @@ static void settle_area(Search *search, int64_t start) {
     double sharp_share = (double)outline.sharp / (double)outline.inner;
     if (lies_like_bed(search->planes, &outline)) {
         if (sharp_share >= SHARP_FOR_BED) set_levels(search, 0, BED_EDGE_CELLS);
-    } else if (sharp_share >= SHARP_FOR_INK) {
+    } else if (sharp_share >= SHARP_FOR_INK && !borders_on_shadow(search->planes, &outline)) {
         set_levels(search, (uint8_t)((outline.level + outline.outside / (double)outline.sharp) / 2), INK_EDGE_CELLS);
     }
 }

@@ -3,10 +3,10 @@
  */
 #pragma once
 
-enum { NETWORK_INPUTS = 37, NETWORK_FIRST = 32, NETWORK_SECOND = 24 };
+enum { NETWORK_INPUTS = 42, NETWORK_FIRST = 32, NETWORK_SECOND = 24 };
 
 /* The level's depth below the paper, in the cell's unit of contrast, and the rule's weights. */
-enum { OUTPUT_DEPTH, OUTPUT_FINE, OUTPUT_RIDGE, OUTPUT_GRADIENT, NETWORK_OUTPUTS };
+enum { OUTPUT_DEPTH, OUTPUT_FINE, OUTPUT_RIDGE, OUTPUT_GRADIENT, OUTPUT_DARKEST, NETWORK_OUTPUTS };
 
 /* A layer has a row of weights for each of its inputs, and then a row of biases. */
 extern const float network_first[(NETWORK_INPUTS + 1) * NETWORK_FIRST];

@@ -29,6 +29,7 @@ enum {
     PLANE_AVERAGE_MEAN_DEPTH_3,
     PLANE_AVERAGE_SLOPE_7,
     PLANE_AVERAGE_LEAST_STEP_7,
+    PLANE_AVERAGE_LEAST_DEPTH_7,
     PLANE_SPARE,
     /* The rest have 16 bits. They give averages in which a cell weighs as the square of its step, so that they tell of
      * the strokes nearby however few those are. Each is a window's mean of the weights, or of a weight times a plane.
@@ -71,6 +72,7 @@ typedef struct {
     float noise;               /* the step of a cell of plain paper */
     InkStrength ink;           /* of a typical marked cell, or a little more than noise if there is none */
     InkStrength strongest_ink; /* which differs from that where the back shows more writing than the front has */
+    float weak_share;          /* of the marks that are clear of the noise, those too weak to be typical ink */
     Buffer memory;
 } CellPlanes;
 

@@ -1,7 +1,10 @@
 /* A sliver is too thin to be a dark area, and the network takes it for a stroke. It is told from print by three things:
  * it lies in a narrow zone along the border, its darkness changes only slowly along that, unlike that of any line of
- * text, and there is a blank margin beside it. A printed rule that has all three is cleared too. */
+ * text, and there is a blank margin beside it. A printed rule has all three too, but it is of one thickness, and it
+ * either has paper on both sides or stops short of the corners. */
 #include "ops/document/sheet_edges.h"
+
+#include <math.h>
 
 enum {
     /* The zone is this part of the image's shorter side, and the margin beside it is twice as wide. */
@@ -20,6 +23,10 @@ static const float MOST_CHANGE = 0.2f;
 
 /* Somewhere a sliver must be darker than this share of the paper's level, which faint print is not. */
 static const float LIGHTEST_BED = 0.7f;
+
+/* A rule's darkness stays above this share of its greatest, and its slopes add up to more edges than this. */
+static const float EVEN_RULE = 0.7f;
+static const double EDGES_OF_RULE = 1.6;
 
 /* The share of the margin's cells that may hold dust. */
 static const double MOST_DUST = 0.02;
@@ -46,10 +53,23 @@ static InkRule *rule_of(const Border *border, CellPlace cell) {
     return &border->rules[cell.y * border->planes->across + cell.x];
 }
 
+static int paper_at(const Border *border, int64_t along) {
+    CellPlace margin = cell_at(border, along, border->zone);
+    return plane_at(border->planes, PLANE_MEAN_PAPER_7, margin.x, margin.y);
+}
+
+static int lowest_at(const Border *border, int64_t along) {
+    int lowest = paper_at(border, along);
+    for (int64_t inwards = 0; inwards < border->zone; inwards++) {
+        CellPlace cell = cell_at(border, along, inwards);
+        lowest = (int)min64(lowest, plane_at(border->planes, CELL_LOW, cell.x, cell.y));
+    }
+    return lowest;
+}
+
 /* The sum across the zone of how far each cell's mean lies below the margin's. */
 static float darkness_at(const Border *border, int64_t along) {
-    CellPlace margin = cell_at(border, along, border->zone);
-    float paper = plane_at(border->planes, PLANE_MEAN_PAPER_7, margin.x, margin.y);
+    float paper = (float)paper_at(border, along);
     float sum = 0;
     for (int64_t inwards = 0; inwards < border->zone; inwards++) {
         CellPlace cell = cell_at(border, along, inwards);
@@ -72,10 +92,7 @@ static bool has_blank_margin(const Border *border, int64_t start, int64_t end) {
 
 static bool is_as_dark_as_bed(const Border *border, int64_t start, int64_t end) {
     for (int64_t along = start; along < end; along++)
-        for (int64_t inwards = 0; inwards < border->zone; inwards++) {
-            CellPlace cell = cell_at(border, along, inwards);
-            if (plane_at(border->planes, CELL_LOW, cell.x, cell.y) < LIGHTEST_BED * border->planes->paper) return true;
-        }
+        if ((float)lowest_at(border, along) < LIGHTEST_BED * border->planes->paper) return true;
     return false;
 }
 
@@ -90,12 +107,78 @@ static int64_t tip_of(const Border *border, int64_t along, int direction) {
     return along;
 }
 
+static bool is_of_one_thickness(const Border *border, int64_t start, int64_t end) {
+    float least = INFINITY;
+    float most = 0;
+    for (int64_t along = start; along < end; along++) {
+        float darkness = darkness_at(border, along);
+        least = fminf(least, darkness);
+        most = fmaxf(most, darkness);
+    }
+    return least >= EVEN_RULE * most;
+}
+
+/* An edge adds half of its height to the slopes of the cells across it. Those of the margin are noise. */
+static bool has_two_edges(const Border *border, int64_t start, int64_t end) {
+    const CellPlanes *planes = border->planes;
+    int64_t slopes = 0;
+    int64_t heights = 0;
+    for (int64_t along = start; along < end; along++) {
+        CellPlace margin = cell_at(border, along, 2 * border->zone);
+        for (int64_t inwards = 0; inwards <= border->zone; inwards++) {
+            CellPlace cell = cell_at(border, along, inwards);
+            slopes += plane_at(planes, CELL_SLOPE, cell.x, cell.y) - plane_at(planes, CELL_SLOPE, margin.x, margin.y);
+        }
+        heights += paper_at(border, along) - lowest_at(border, along);
+    }
+    return 2 * (double)slopes > EDGES_OF_RULE * (double)heights;
+}
+
+/* Whether there is bare paper just beyond its ends. A sliver has one end in a corner, so a rule may have that only on a
+ * page without noise, which trim cuts with no fringe. */
+static bool stops_short(const Border *border, int64_t start, int64_t end) {
+    int64_t middle = (start + end) / 2;
+    int bare = (3 * paper_at(border, middle) + lowest_at(border, middle)) / 4;
+    bool first_in_corner = start <= border->zone;
+    bool last_in_corner = end >= border->length - border->zone;
+    int most_in_corners = border->planes->noise > 1 ? 0 : 1;
+    if (first_in_corner + last_in_corner > most_in_corners) return false;
+    return (first_in_corner || lowest_at(border, start - TIP_CELLS) > bare) &&
+           (last_in_corner || lowest_at(border, end - 1 + TIP_CELLS) > bare);
+}
+
+/* The ends are not measured, as a rule fills only a part of their cells, or meets another there. */
+static bool is_rule(const Border *border, int64_t start, int64_t end) {
+    bool is_short = stops_short(border, start, end);
+    start = max64(start + TIP_CELLS, border->zone);
+    end = min64(end - TIP_CELLS, border->length - border->zone);
+    return is_of_one_thickness(border, start, end) && (is_short || has_two_edges(border, start, end));
+}
+
+/* The network may take a bold rule so near the border for a bed. A pale one is left to it, as that may be the shadow of
+ * a sheet's edge. */
+static void keep_rule(const Border *border, int64_t start, int64_t end) {
+    for (int64_t along = start; along < end; along++) {
+        int paper = paper_at(border, along);
+        int lowest = lowest_at(border, along);
+        if (2 * lowest > paper) continue;
+        for (int64_t inwards = 0; inwards < border->zone; inwards++) {
+            InkRule *rule = rule_of(border, cell_at(border, along, inwards));
+            if (2 * rule->level < paper + lowest) *rule = (InkRule){.level = (uint8_t)((paper + lowest) / 2)};
+        }
+    }
+}
+
 /* A sliver that ends near a corner is cleared up to it. */
-static void clear_if_sliver(const Border *border, int64_t start, int64_t end) {
+static void settle_line(const Border *border, int64_t start, int64_t end) {
     if (end - start < FEWEST_CELLS || !is_as_dark_as_bed(border, start, end)) return;
     start = tip_of(border, start, -1);
     end = tip_of(border, end - 1, 1) + 1;
     if (!has_blank_margin(border, start, end)) return;
+    if (is_rule(border, start, end)) {
+        keep_rule(border, start, end);
+        return;
+    }
     start = start <= border->zone + TIP_CELLS ? 0 : start - TIP_CELLS;
     end = end >= border->length - border->zone - TIP_CELLS ? border->length : end + TIP_CELLS;
     for (int64_t along = start; along < end; along++)
@@ -110,12 +193,12 @@ static void clear_border(const Border *border) {
         float darkness = darkness_at(border, along);
         float allowed = NOISE_CHANGE + MOST_CHANGE * before;
         if (darkness < FAINTEST_SLIVER || darkness > before + allowed || darkness < before - allowed) {
-            clear_if_sliver(border, start, along);
+            settle_line(border, start, along);
             start = along;
         }
         before = darkness;
     }
-    clear_if_sliver(border, start, border->length);
+    settle_line(border, start, border->length);
 }
 
 void clear_sheet_edges(const CellPlanes *planes, InkRule *rules) {

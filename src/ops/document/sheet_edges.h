@@ -3,5 +3,5 @@
 
 #include "ops/document/planes.h"
 
-/* Changes the rules so that those are white. */
+/* Changes the rules so that those are white, and a printed rule in their place is black. */
 void clear_sheet_edges(const CellPlanes *planes, InkRule *rules);

@@ -9,6 +9,9 @@
 /* A step of so many times the noise's is a mark. */
 enum { CLEAR_OF_NOISE = 4 };
 
+/* So many cells, well above the noise, stand in for the ink where a page has none. */
+enum { MADE_UP_CELLS = 4 };
+
 typedef struct {
     int to;
     StageKind kind;
@@ -34,6 +37,7 @@ static const Window ink_windows[] = {
     {PLANE_AVERAGE_MEAN_DEPTH_3, STAGE_BOX, 3, PLANE_MEAN_DEPTH},
     {PLANE_AVERAGE_SLOPE_7, STAGE_BOX, 7, PLANE_SLOPE},
     {PLANE_AVERAGE_LEAST_STEP_7, STAGE_BOX, 7, PLANE_LEAST_STEP_3},
+    {PLANE_AVERAGE_LEAST_DEPTH_7, STAGE_BOX, 7, PLANE_LEAST_DEPTH_3},
     {PLANE_WEIGHT_3, STAGE_BOX, 3, PLANE_WEIGHT},
     {PLANE_WEIGHT_7, STAGE_BOX, 7, PLANE_WEIGHT},
     {PLANE_WEIGHT_21, STAGE_BOX, 21, PLANE_WEIGHT},
@@ -100,35 +104,44 @@ static float plane_percentile(const CellPlanes *planes, int plane, double share)
     return (float)percentile(counts, share);
 }
 
-/* The cells by their step. The dark parts of the page, such as a scanner's bed, are left out. */
+/* The cells by their step. */
 typedef struct {
     uint64_t counts[256];
     uint64_t depths[256]; /* the sums of their depths */
 } StepHistogram;
 
+/* The edge of a scanner's bed is far stronger than faint ink, and must not be taken for the page's ink. So dark parts
+ * are left out with their outline, and so is a rim along the border, where a bed may be too thin to show as dark. */
 static void count_steps(const CellPlanes *planes, StepHistogram *histogram) {
+    enum { WIDEST_RIM = 3, SIDE_TO_RIM = 16 };
+    int64_t rim = min64(min64(planes->across, planes->down) / SIDE_TO_RIM, WIDEST_RIM);
     int darkest = (int)planes->paper / 2;
-    for (int64_t y = 0; y < planes->down; y++) {
+    for (int64_t y = rim; y < planes->down - rim; y++) {
+        const uint8_t *range = plane_row(planes, PLANE_PAPER_RANGE_3, y);
         const uint8_t *paper = plane_row(planes, PLANE_PAPER, y);
         const uint8_t *step = plane_row(planes, PLANE_STEP, y);
         const uint8_t *depth = plane_row(planes, PLANE_DEPTH, y);
-        for (int64_t x = 0; x < planes->across; x++) {
-            if (paper[x] < darkest) continue;
+        for (int64_t x = rim; x < planes->across - rim; x++) {
+            if (paper[x] - range[x] < darkest) continue;
             histogram->counts[step[x]]++;
             histogram->depths[step[x]] += depth[x];
         }
     }
 }
 
-/* The mean of the cells whose step is above `lowest`. A few made-up cells, well above the noise, stand in where a page
- * has no ink. */
+static double cells_above(const StepHistogram *histogram, double lowest) {
+    uint64_t count = 0;
+    for (int step = (int)lowest + 1; step < 256; step++) count += histogram->counts[step];
+    return (double)count;
+}
+
+/* The mean of the cells whose step is above `lowest`. */
 static InkStrength mean_ink(const StepHistogram *histogram, double lowest, double noise) {
-    enum { MADE_UP_CELLS = 4, FAINTEST_DEPTH = 10, FAINTEST_STEP = 6 };
-    double count = MADE_UP_CELLS;
+    enum { FAINTEST_DEPTH = 10, FAINTEST_STEP = 6 };
+    double count = MADE_UP_CELLS + cells_above(histogram, lowest);
     double steps = MADE_UP_CELLS * CLEAR_OF_NOISE * noise;
     double depths = steps;
     for (int step = (int)lowest + 1; step < 256; step++) {
-        count += (double)histogram->counts[step];
         steps += (double)histogram->counts[step] * step;
         depths += (double)histogram->depths[step];
     }
@@ -149,6 +162,8 @@ static void measure_ink(CellPlanes *planes) {
     }
     planes->strongest_ink = mean_ink(&histogram, fmax(percentile(histogram.counts, 0.98) - 1, planes->ink.step), noise);
     planes->noise = (float)noise;
+    double marks = cells_above(&histogram, fmax(0.25 * planes->ink.step, 2 * noise));
+    planes->weak_share = (float)((marks - cells_above(&histogram, lowest)) / (marks + MADE_UP_CELLS));
 }
 
 bool survey_page(CellPlanes *planes, const Shape *shape, const Band *cells, Error *error) {

@@ -11,6 +11,7 @@ Ink = NDArray[np.bool_]
 
 # The network is fitted to these collections alone.
 FITTED = tuple(f"DIBCO{year}" for year in range(2009, 2014))
+FITTED_OTHERS = ("Bickely2010", "Persian2019", "MCSset2019")
 
 
 def sources(folder: Path, collection: str) -> list[Path]:

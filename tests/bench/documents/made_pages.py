@@ -109,6 +109,13 @@ def shade(random: Random, page: Plane) -> Plane:
     return np.asarray(black + (1 - black / float(np.median(page))) * page * (1 - shadow), np.float32)
 
 
+def deep_shade(random: Random, page: Plane, black: float) -> Plane:
+    """Brings the paper down towards the level of the ink, which stays, as it does in a book's gutter."""
+    light = clouds(random, page.shape, random.uniform(150, 700))
+    shadow = random.uniform(0.4, 0.88) / (1 + np.exp((0.3 - light) * random.uniform(1.5, 5)))
+    return np.asarray(black + (page - black) * (1 - shadow), np.float32)
+
+
 def fading(random: Random, shape: tuple[int, ...], smallest: float, largest: float) -> Plane:
     """The share of the ink that is left, which varies over a distance between those two."""
     faded = 1 / (1 + np.exp(-3 * clouds(random, shape, random.uniform(smallest, largest))))
@@ -138,7 +145,43 @@ def faint_page(random: Random, side: int = 600) -> Page:
     strength = fading(random, cover.shape, size / 6, size) ** 0.8 * fading(random, cover.shape, 100, 500) ** 0.7
     tone = (strength * blur(cover, random.uniform(size / 35, size / 17))) ** random.uniform(1, 1.3)
     depth = random.uniform(0.1, 0.35)
-    return on_paper(random, 1 - tone * depth / np.percentile(tone, 99), blur(cover, 0.7) > 0.27, depth / 2)
+    # Headings and frames are often much darker than the text beside them.
+    darker = 1 + random.uniform(0, 1.5) * np.clip(3 * clouds(random, cover.shape, 120) - 3, 0, 1)
+    page = 1 - np.minimum(tone * darker * depth / np.percentile(tone, 99), 1)
+    return on_paper(random, page, blur(cover, 0.7) > 0.27, depth / 2)
+
+
+def sparse_page(random: Random, side: int = 400) -> Page:
+    """A few marks far from any other, such as page numbers, dashes and hairlines, perhaps below some text."""
+    size = float(np.exp(random.uniform(np.log(16), np.log(60))))
+    sheet = Image.new("L", (side, side))
+    draw = ImageDraw.Draw(sheet)
+    font = ImageFont.truetype(str(FONTS[random.integers(len(FONTS))]), int(size))
+    for x, y in random.uniform(0, side - size, (random.choice([1, 1, 2, 3, 6]), 2)):
+        if random.random() < 0.8:
+            draw.text((x, y), random.choice(list("111234567890iIlvx-*")), 255, font)
+        else:
+            draw.line((x, y, *(random.normal((x, y), 50))), 255, int(random.integers(1, 4)))
+    cover = np.asarray(sheet, np.float32) / 255
+    if random.random() < 0.5:
+        rows = int(random.integers(side // 6, side // 2))
+        cover[:rows] = text(random, side, size, 1)[:rows]
+    depth = random.uniform(0.12, 1)
+    return on_paper(random, 1 - depth * blur(cover, random.uniform(0.3, 0.6 + size / 60)), cover > 0.42, depth)
+
+
+def shadowed_page(random: Random, side: int = 600) -> Page:
+    """Small print on grainy paper, with margins, partly in a deep shadow."""
+    size = random.uniform(16, 40)
+    cover = text(random, side, size, 0.9)
+    cover[:, side - int(random.integers(side // 3)) :] = 0
+    paper = random.uniform(170, 250)
+    black = random.uniform(10, 70)
+    grain = clouds(random, cover.shape, random.choice([1, 1.3, 2])) * random.uniform(0, 0.1)
+    tone = blur(cover, random.uniform(0.4, 0.5 + size / 50))
+    page = deep_shade(random, black + (paper - black) * (1 - tone) * (1 + grain), black)
+    least_contrast = float(np.percentile(page[blur(cover, 2) < 0.05], 2)) - black
+    return scan(random, page, random.random() * min(least_contrast / 7, 6)), cover > 0.42
 
 
 def on_paper(random: Random, page: Plane, ink: NDArray[np.bool_], faintest: float) -> Page:
@@ -183,14 +226,19 @@ def darkness(page: Plane) -> Plane:
     return np.asarray(1 - page / np.maximum(paper, 1), np.float32)
 
 
+def weaken_ink(page: Plane, cover: Plane, left: Plane, scale: float) -> None:
+    """Leaves that share of the ink's darkness, and the paper as it is."""
+    front = darkness(page)
+    lost = np.minimum(blur(cover, 2 * scale + 1) * 8, 1) * (1 - left)
+    page *= (1 - front * (1 - lost)) / np.maximum(1 - front, 0.01)
+
+
 def add_back(random: Random, page: Plane, cover: Plane, other: Page, scale: float) -> None:
     """Lets another page show through, mirrored. In places it may be all that is left."""
-    front = darkness(page)
-    strength = float(np.median(front[cover > 0.5]))
+    strength = float(np.median(darkness(page)[cover > 0.5]))
     if random.random() < 0.5:
         kept = blur((clouds(random, page.shape, 400) > random.uniform(-0.5, 1)).astype(np.float32), 1)
-        wiped = np.minimum(blur(cover, 2 * scale + 1) * 8, 1) * (1 - kept)
-        page *= (1 - front * (1 - wiped)) / np.maximum(1 - front, 0.01)
+        weaken_ink(page, cover, kept, scale)
         cover *= kept
     gray, marks = part_of(random, other, scale, max(page.shape))
     back = darkness(gray) * np.minimum(blur(marks, 2 * scale + 1) * 4, 1)
@@ -225,3 +273,40 @@ def spoiled(random: Random, real: Page, other: Page) -> Page:
     if random.random() < 0.3:
         add_bed(random, page, ink)
     return scan(random, page, random.choice([0, 0, 0.7, 1.5, 4 * contrast])), ink
+
+
+def add_stain(random: Random, page: Plane) -> None:
+    """Water leaves a ragged patch with a darker rim."""
+    outline = clouds(random, page.shape, random.uniform(60, 400))
+    outline += clouds(random, page.shape, random.uniform(8, 40)) * random.uniform(0, 0.15)
+    inside = blur((outline > random.uniform(0.2, 1.5)).astype(np.float32), random.uniform(1, 6))
+    rim = inside * (1 - blur(inside, random.uniform(3, 10)))
+    page *= 1 - random.uniform(0.05, 0.45) * inside * fading(random, page.shape, 20, 200)
+    page *= 1 - random.uniform(0, 0.5) * rim
+
+
+def add_gutter(random: Random, page: Plane, ink: NDArray[np.bool_]) -> None:
+    """Puts a fold down the page, with a shadow and a margin on either side."""
+    y, x = np.ogrid[: page.shape[0], : page.shape[1]]
+    away = (x - random.uniform(0, page.shape[1]) + random.normal(0, 0.015) * y).astype(np.float32)
+    kept = np.clip((abs(away) - random.uniform(30, 100)) / 2, 0, 1)
+    weaken_ink(page, ink.astype(np.float32), kept, 1)
+    ink &= kept > 0.5
+    reach = np.where(away < 0, random.uniform(3, 50), random.uniform(3, 50))
+    crease = np.exp(-((away / random.uniform(1, 5)) ** 2)) * fading(random, page.shape, 20, 200)
+    page *= 1 - random.uniform(0.1, 0.6) * np.exp(-abs(away) / reach)
+    page *= 1 - random.uniform(0, 0.6) * crease
+
+
+def darkened(random: Random, real: Page) -> Page:
+    """A part of a real page with a deep shadow, a stain or a fold."""
+    page, cover = part_of(random, real, float(np.exp(random.uniform(np.log(0.6), np.log(1.7)))), 800)
+    ink = cover > 0.5
+    fault = random.random()
+    if fault < 0.55 and ink.any():
+        page = deep_shade(random, page, float(np.percentile(page[ink], 20)) * random.uniform(0.6, 1))
+    elif fault < 0.78:
+        add_stain(random, page)
+    else:
+        add_gutter(random, page, ink)
+    return scan(random, page, random.choice([0, 0.7, 1.5])), ink

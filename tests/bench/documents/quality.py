@@ -18,7 +18,7 @@ CHAINS = (
     "grayscale + unshade + normalize + threshold --method sauvola",
 )
 HELD_OUT = ("DIBCO2014", "DIBCO2016", "DIBCO2017", "DIBCO2018")
-OTHERS = ("Bickely2010", "Nabuco", "Persian2019", "MCSset2019", "MSI2015")
+OTHERS = (*contests.FITTED_OTHERS, "MSI2015", "Nabuco")
 # Tesseract's confidence in a word, of 100.
 CONFIDENT = 80
 

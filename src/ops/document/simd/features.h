@@ -91,6 +91,13 @@ INLINE void make_features(Place place, CellCases *cases) {
     *next++ = bounded_ratio(plane_lanes(place, PLANE_WEIGHTED_DEPTH_21), weight_21);
     *next++ = bounded_ratio(plane_lanes(place, PLANE_WEIGHTED_STEP_21), weight_21);
 
+    /* How dense the strokes are, and how mottled the paper between them is. */
+    static const int densities[] = {PLANE_WEIGHT_3, PLANE_WEIGHT_7, PLANE_WEIGHT_21};
+    UNROLLED for (size_t i = 0; i < COUNT_OF(densities); i++) {
+        *next++ = bounded_ratio(plane_lanes(place, densities[i]), every_lane(30 * WEIGHT_SCALE));
+    }
+    *next++ = bounded_ratio(2 * plane_lanes(place, PLANE_AVERAGE_LEAST_DEPTH_7), unit);
+
     /* The paper, which tells of stains, very bold strokes and the sheet's edge. */
     *next++ = bounded_ratio(larger(paper - plane_lanes(place, PLANE_MEAN_PAPER_7), (Floats){0}), contrast);
     *next++ = bounded_ratio(larger(plane_lanes(place, PLANE_PAPER_15) - paper, (Floats){0}), contrast);
@@ -107,6 +114,7 @@ INLINE void make_features(Place place, CellCases *cases) {
     *next++ = every_lane(page->ink.depth / (page->ink.depth + 50));
     *next++ = unit * (1.0f / 255);
     *next++ = bounded_ratio(every_lane(8), contrast);
+    *next++ = every_lane(page->weak_share);
     assert(next == cases->features + NETWORK_INPUTS);
 
     cases->paper = paper;

@@ -76,12 +76,11 @@ INLINE U32s rounded_within(Floats values, float lowest, float highest) {
     return truncated(above_lowest + 0.5f) + (uint32_t)(int32_t)lowest;
 }
 
-INLINE U32s weight_bytes(Floats weights) {
-    return rounded_within(weights * (float)RULE_WEIGHT_ONE, -127, 127) & 255;
+INLINE I32s rule_weights(Floats weights) {
+    return (I32s)rounded_within(weights * (float)RULE_WEIGHT_ONE, -127, 127);
 }
 
-/* An InkRule in each lane. Plain paper gets the level 0. */
-static U32s rules_at(Place place, I32s marked) {
+static void ask_network(Place place, I32s marked, InkRule *rules) {
     CellCases cases;
     Floats first[NETWORK_FIRST];
     Floats second[NETWORK_SECOND];
@@ -90,23 +89,28 @@ static U32s rules_at(Place place, I32s marked) {
     run_layer(network_first, cases.features, NETWORK_INPUTS, first, NETWORK_FIRST, true);
     run_layer(network_second, first, NETWORK_FIRST, second, NETWORK_SECOND, true);
     run_layer(network_last, second, NETWORK_SECOND, outputs, NETWORK_OUTPUTS, false);
-    U32s rules = rounded_within(cases.paper - cases.contrast * outputs[OUTPUT_DEPTH], 0, 255)
-                     << 8 * offsetof(InkRule, level) |
-                 weight_bytes(outputs[OUTPUT_FINE]) << 8 * offsetof(InkRule, fine) |
-                 weight_bytes(outputs[OUTPUT_RIDGE]) << 8 * offsetof(InkRule, ridge) |
-                 weight_bytes(outputs[OUTPUT_GRADIENT]) << 8 * offsetof(InkRule, gradient);
-    return rules & (U32s)marked;
+    U32s level = rounded_within(cases.paper - cases.contrast * outputs[OUTPUT_DEPTH], 0, 255) & (U32s)marked;
+    I32s fine = rule_weights(outputs[OUTPUT_FINE]) & marked;
+    I32s ridge = rule_weights(outputs[OUTPUT_RIDGE]) & marked;
+    I32s gradient = rule_weights(outputs[OUTPUT_GRADIENT]) & marked;
+    I32s darkest = rule_weights(outputs[OUTPUT_DARKEST]) & marked;
+    int64_t count = min64(LANES, place.planes->across - place.x);
+    for (int i = 0; i < count; i++)
+        rules[i] =
+            (InkRule){(uint8_t)level[i], (int8_t)fine[i], (int8_t)ridge[i], (int8_t)gradient[i], (int8_t)darkest[i]};
 }
 
+/* Plain paper gets the level 0. */
 static void make_rules(const CellPlanes *planes, InkRule *rules) {
-    for (Place place = {planes, 0, 0}; place.y < planes->down; place.y++)
+    for (Place place = {planes, 0, 0}; place.y < planes->down; place.y++) {
+        InkRule *row = rules + place.y * planes->across;
+        memset(row, 0, (size_t)planes->across * sizeof *row);
         for (place.x = 0; place.x < planes->across; place.x += LANES) {
             I32s marked = marked_lanes(place);
             bool all_paper = equal_lanes((U32s)marked, (U32s){0}) == (1u << LANES) - 1;
-            U32s made = all_paper ? (U32s){0} : rules_at(place, marked);
-            store_within(rules + place.y * planes->across + place.x, (U8s)made,
-                         (planes->across - place.x) * (int64_t)sizeof *rules);
+            if (!all_paper) ask_network(place, marked, row + place.x);
         }
+    }
 }
 
 static void make_cases(const CellPlanes *planes, CellCase *cases) {
