@@ -9,7 +9,7 @@
 #include "ops/shared_findings.h"
 #include "ops/step_report.h"
 
-enum { MAX_STEPS = 16, MAX_STAGES_PER_STEP = 7, MAX_BARRIERS_PER_STEP = 4, MAX_SUMMARY_STAGES = 5 };
+enum { MAX_STEPS = 16, MAX_STAGES_PER_STEP = 7, MAX_BARRIERS_PER_STEP = 5, MAX_SUMMARY_STAGES = 5 };
 
 /* What the output file is to hold. */
 typedef struct {

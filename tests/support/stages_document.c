@@ -46,6 +46,7 @@ static void add_ink(uint64_t *random, TestChain *chain, int64_t pixels) {
         rules[i].fine = random_weight(random);
         rules[i].ridge = random_weight(random);
         rules[i].gradient = random_weight(random);
+        rules[i].darkest = random_weight(random);
     }
 }
 
