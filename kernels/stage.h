@@ -116,7 +116,7 @@ typedef struct {
     /* Data that is too large to be a parameter. A device gets a copy of it all, aligned to 4 bytes. */
     struct {
         const void *data;
-        size_t bytes; /* a multiple of 4 */
+        size_t bytes;
     } table;
     union {
         uint32_t weights[3]; /* they add up to 65536 */

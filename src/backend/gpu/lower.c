@@ -15,14 +15,19 @@ typedef struct {
     int order; /* of the next pass */
 } Walk;
 
+/* What a table takes on the device, so that the next one is aligned too. */
+static size_t table_room(size_t bytes) {
+    return (size_t)round_up((int64_t)bytes, sizeof(uint32_t));
+}
+
 static const void *add_large_table(Walk *walk, const void *table, size_t bytes) {
     ChainMemory *memory = walk->memory;
     walk->needs.large_tables++;
-    walk->needs.large_table_bytes += bytes;
+    walk->needs.large_table_bytes += table_room(bytes);
     if (!memory) return NULL;
     uint8_t *on_device = memory->device_large_tables;
     *memory->large_tables++ = (LargeTable){table, on_device, bytes};
-    memory->device_large_tables += bytes;
+    memory->device_large_tables += table_room(bytes);
     return on_device;
 }
 
@@ -30,12 +35,12 @@ static const void *add_large_table(Walk *walk, const void *table, size_t bytes) 
 static const void *add_table(Walk *walk, const void *table, size_t bytes) {
     if (bytes >= LARGE_TABLE_BYTES) return add_large_table(walk, table, bytes);
     ChainMemory *memory = walk->memory;
-    walk->needs.taps += bytes;
+    walk->needs.taps += table_room(bytes);
     if (!memory) return NULL;
     const uint8_t *on_device = memory->device_taps;
     memcpy(memory->host_taps, table, bytes);
-    memory->host_taps += bytes;
-    memory->device_taps += bytes;
+    memory->host_taps += table_room(bytes);
+    memory->device_taps += table_room(bytes);
     return on_device;
 }
 
