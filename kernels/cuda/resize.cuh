@@ -5,7 +5,8 @@
  *
  *   Column, Sum                the types of a sum down a column, and of a sum of those
  *   window(x)                  the input columns under output pixel x, as `first`, `count` and weight(k)
- *   sum_down(source, rows, s)  adds the rows under each output row to s; the whole block calls it
+ *   sum_down(source, rows, s)  adds the rows under each output row to s; the whole block calls it, and a thread whose
+ *                              source has no room loads nothing
  *   add(sum, weight, column)   one step across
  *   finish(sums, samples)      one pixel from its sums */
 #pragma once
@@ -19,7 +20,7 @@ template <class L> constexpr int RUN_BYTES = RUN_SAMPLES * sizeof(typename L::Sa
 /* A chunk starts at a multiple of ALIGNED_PIXELS, where a run does too. */
 constexpr int CHUNK_SAMPLES = RUN_SAMPLES * BLOCK_THREADS;
 template <class L> constexpr int ALIGNED_PIXELS = L::CHANNELS == 3 ? RUN_SAMPLES : RUN_SAMPLES / L::CHANNELS;
-template <class L> constexpr int CHUNK_PIXELS = CHUNK_SAMPLES / L::CHANNELS / ALIGNED_PIXELS<L> *ALIGNED_PIXELS<L>;
+template <class L> constexpr int CHUNK_PIXELS = CHUNK_SAMPLES / L::CHANNELS & -ALIGNED_PIXELS<L>;
 
 /* One column's sums for all the rows that are made at once. They are as many as one load of shared memory can give. */
 template <class Column> struct alignas(16) ColumnOfRows {

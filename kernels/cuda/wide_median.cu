@@ -155,6 +155,8 @@ static __global__ __launch_bounds__(BLOCK_THREADS) void columns_kernel(const Ker
     }
 }
 
+/* Below these radii a sorting network is faster. Above them a window has more rows than a word has bits, or leaves too
+ * few of a block's threads any output. */
 bool wide_median_suits(const Stage &stage) {
     return sample_bytes(&stage.in) == 1 ? stage.radius >= 4 && stage.radius <= 30
                                         : stage.radius >= 5 && stage.radius <= 15;
