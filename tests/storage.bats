@@ -53,6 +53,16 @@ files_read_ahead() {
     same_pictures few two
 }
 
+@test "extra threads keep to --memory when large files follow small ones" {
+    [[ -z ${GPUIMG_SANITIZE:-} ]] || skip "sanitizers take memory of their own"
+    pgmmake 0.5 3000 3000 >frame.pgm
+    cat frame.pgm frame.pgm >frames.pgm
+    for i in {1..16}; do ln frames.pgm "in/z$i.pgm"; done
+    LD_PRELOAD=$BUILD/tests/bench/slow_storage.so SLOW_PATH=$PWD/ command time -o peak -f %M \
+        taskset -c "$CORES" gpuimg canny --device cpu --memory 96M --format pbm "$PWD/in" -o "$PWD/out/"
+    (($(cat peak) < 110000))
+}
+
 @test "reports and joined pages keep their order on slow storage" {
     equals "$(slowly info "$PWD/in")" "$(gpuimg info -j 1 "$PWD/in")"
     equals "$(slowly invert + info --stats "$PWD/in")" "$(gpuimg invert + info --stats -j 1 "$PWD/in")"

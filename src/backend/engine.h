@@ -29,3 +29,6 @@ typedef struct Engine {
 
 /* For the reference or the CPU's kernels. */
 Engine *host_engine_open(const HostKernels *kernels, Error *error);
+
+/* Frees the buffers that such an engine keeps, if they have more than so many bytes together. */
+void host_engine_shrink(Engine *engine, size_t most_bytes);

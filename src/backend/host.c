@@ -57,12 +57,19 @@ static bool run(Engine *engine, const Work *work, Error *error) {
     return true;
 }
 
-static bool close_engine(Engine *engine, Error *error) {
-    (void)error;
+void host_engine_shrink(Engine *engine, size_t most_bytes) {
     HostEngine *host = (HostEngine *)engine;
+    size_t bytes = host->scratch.capacity;
+    for (int i = 0; i < LIVE_BANDS; i++) bytes += host->bands[i].capacity;
+    if (bytes <= most_bytes) return;
     buffer_free(&host->scratch);
     for (int i = 0; i < LIVE_BANDS; i++) buffer_free(&host->bands[i]);
-    free(host);
+}
+
+static bool close_engine(Engine *engine, Error *error) {
+    (void)error;
+    host_engine_shrink(engine, 0);
+    free(engine);
     return true;
 }
 

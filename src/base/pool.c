@@ -161,6 +161,10 @@ int pool_extra_threads(const Pool *pool) {
     return pool ? pool->extra : 0;
 }
 
+bool pool_thread_is_extra(const Pool *pool) {
+    return thread_number >= pool_size(pool);
+}
+
 static void *extra_thread_main(void *context) {
     Thread *thread = context;
     Pool *pool = thread->pool;

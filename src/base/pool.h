@@ -45,5 +45,8 @@ void pool_widen(double for_each_thread);
 /* How many the present loop has had. */
 int pool_extra_threads(const Pool *pool);
 
+/* Whether the calling thread is one. */
+bool pool_thread_is_extra(const Pool *pool);
+
 /* Calls step(context, i) for every i from 0 to count - 1, through pool_share. */
 void pool_for(Pool *pool, int64_t count, void (*step)(void *context, int64_t index), void *context);

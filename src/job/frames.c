@@ -21,10 +21,11 @@ typedef struct {
     Timings timings;
 } Frame;
 
-/* Every thread holds a frame and its result. They may have half of the budget; the rest is for their bands. */
+/* Every thread holds a frame and its result, and an extra thread those of its own file. They may have half of the
+ * budget; the rest is for their bands. */
 static bool small_enough(Resources resources, const Shape *shape) {
-    return (int64_t)image_bytes(shape) <=
-           min64(LARGEST_FRAME, budget_size(resources.budget) / 4 / pool_size(resources.pool));
+    int threads = pool_size(resources.pool) + pool_extra_threads(resources.pool);
+    return (int64_t)image_bytes(shape) <= min64(LARGEST_FRAME, budget_size(resources.budget) / 4 / threads);
 }
 
 bool chain_fits_each_thread(const Job *job, const Chain *chain) {

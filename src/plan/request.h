@@ -50,5 +50,5 @@ typedef struct {
     Device device;
     int gpu; /* which one */
     bool verify;
-    int most_threads; /* with the extra ones for slow storage (base/pool.h); 0 allows no extra ones */
+    int most_threads; /* that may look up names at once, extra ones included (base/pool.h); 0 counts as 1 */
 } Request;

@@ -9,8 +9,11 @@
 
 enum { DEVICES = DEVICE_REFERENCE + 1 };
 
+/* What an engine keeps between bands lies outside the budget, and there may be hundreds of extra threads. */
+enum { KEPT_BY_EXTRA_THREAD = 2 << 20 };
+
 struct Engines {
-    Budget *budget;
+    Resources resources;
     Lane *lane;
     /* Held for reading around a band on the GPU, and for writing by a thread that needs all the others' memory. */
     pthread_rwlock_t gpu_use;
@@ -23,7 +26,7 @@ Engines *engines_open(Resources resources, Lane *lane, Error *error) {
     Engines *engines = allocate_zeroed(1, sizeof *engines + threads * sizeof *engines->of_thread, error);
     if (!engines) return NULL;
     *engines =
-        (Engines){.budget = resources.budget, .lane = lane, .gpu_use = PTHREAD_RWLOCK_INITIALIZER, .threads = threads};
+        (Engines){.resources = resources, .lane = lane, .gpu_use = PTHREAD_RWLOCK_INITIALIZER, .threads = threads};
     return engines;
 }
 
@@ -48,7 +51,7 @@ bool engines_close(Engines *engines, Error *error) {
 static Engine *open_engine(const Engines *engines, Device device, Error *error) {
     if (device != DEVICE_GPU)
         return host_engine_open(device == DEVICE_REFERENCE ? &ref_kernels : cpu_kernels(isa_chosen()), error);
-    gpu_claim_memory(engines->budget);
+    gpu_claim_memory(engines->resources.budget);
     return gpu_engine_open(error);
 }
 
@@ -58,7 +61,10 @@ static bool run_on_own(Engines *engines, Device device, const Work *work, Engine
     if (!*engine) *engine = open_engine(engines, device, error);
     if (!*engine) return false;
     (*engine)->times = times;
-    return (*engine)->run(*engine, work, error);
+    bool ok = (*engine)->run(*engine, work, error);
+    if (device != DEVICE_GPU && pool_thread_is_extra(engines->resources.pool))
+        host_engine_shrink(*engine, KEPT_BY_EXTRA_THREAD);
+    return ok;
 }
 
 /* A band must not fail for want of memory that other threads, or the lane's empty slots, are only keeping for later. */

@@ -145,13 +145,9 @@ static void work_in_lane(Run *run, Queue *queue, Job *begun) {
     if (!lane_work(run->lane, queue, begun, &error)) report_lane_failure(run, queue, &error);
 }
 
-static bool is_extra_thread(const Run *run) {
-    return pool_thread_number() >= pool_size(run->dispatcher.resources.pool);
-}
-
 /* Asking may wait for CUDA's start, which hundreds of threads would delay by looking at it again and again. */
 static bool has_gpu_for_auto(Run *run) {
-    if (!is_extra_thread(run)) return auto_has_gpu(run->automatic);
+    if (!pool_thread_is_extra(run->dispatcher.resources.pool)) return auto_has_gpu(run->automatic);
     pthread_mutex_lock(&run->asking_for_gpu);
     bool has_gpu = auto_has_gpu(run->automatic);
     pthread_mutex_unlock(&run->asking_for_gpu);
@@ -164,7 +160,7 @@ static void take_jobs(void *context) {
     Run *run = run_of(queue->dispatcher);
     const Request *request = queue->request;
     Resources resources = run->dispatcher.resources;
-    if (is_extra_thread(run))
+    if (pool_thread_is_extra(resources.pool))
         keep_freed_memory(budget_size(resources.budget),
                           pool_size(resources.pool) + pool_extra_threads(resources.pool));
     if (request->device == DEVICE_GPU && !request->dry_run) work_in_lane(run, queue, NULL);
