@@ -1,5 +1,5 @@
-/* Medians from 5x5 up: by sorting networks to 9x9, and for windows too large for wide_median.cu by a histogram that
- * slides down each column. */
+/* Medians from 5x5 up that wide_median.cu does not take: smaller ones by sorting networks, and larger ones by a
+ * histogram that slides down each column. */
 #include "kernels/cuda/median.cuh"
 #include "kernels/cuda/pairs.cuh"
 

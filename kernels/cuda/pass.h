@@ -86,7 +86,7 @@ typedef struct {
         } planes;
         /* wide_gauss.cu. */
         GaussGroups groups;
-        /* area.cu. */
+        /* area.cu; shrink.cu has only `down.from`. */
         struct {
             AreaRatio across, down;
         } ratio;

@@ -140,7 +140,8 @@ static bool find_box(Chain *chain, int margin, PixelBox *box, Error *error) {
     /* A sheet on a dark bed has its own margins. */
     bool cuts_margins = !found || (border->found && !border->is_dark_bed);
     if (cuts_margins && !leave_levelling_room(chain, border, &inside, error)) return false;
-    if (known && chain->passed >= chain->barrier_count) *box = inside;
+    bool is_forecast = !known || chain->passed < chain->barrier_count;
+    if (!is_forecast) *box = inside;
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-/* A small GPU's multiprocessor has as little as a third of the clock. Thirteen such are a thirtieth of an H100. */
+/* A small GPU's multiprocessor has as little as a third of the clock of an H100's. */
 static const double SLOWDOWN = 3;
 
 /* At worst the longest block starts when the others end, so their sum stays under the shortest timeout. */

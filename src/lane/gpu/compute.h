@@ -21,7 +21,8 @@ typedef struct {
     void *context;
 } AnalysisThreads;
 
-/* The most that a chain takes from `scratch`. The host's memory that it needs is counted too, by HOST_WEIGHT. */
+/* The most that a chain takes from `scratch`. The host's memory that it needs is counted too, by HOST_WEIGHT, except
+ * for large summaries, of which the host holds only one for each thread. */
 size_t compute_cost(const Chain *chain);
 
 /* Computes the items, none of which is refused yet, and waits for that. Fails only if the GPU or an allocation does.
