@@ -206,6 +206,18 @@ END
     cmp a.png "$SAMPLES/photo.png"
 }
 
+@test "an op without its + writes nothing, unless a file has that name" {
+    fails 2 "did you mean + threshold?" gpuimg grayscale threshold --in-place a.png
+    fails 2 "did you mean + sharpen?" gpuimg blur +sharpen a.png
+    fails 2 "did you mean + objects?" gpuimg median + threshold objects a.png
+    fails 2 "a + needs a space on each side" gpuimg blur+sharpen a.png
+    equals "$(files_in .)" "a.png"
+    cmp a.png "$SAMPLES/photo.png"
+    cp a.png open
+    gpuimg blur open
+    [[ -s open-blur ]]
+}
+
 @test "a missing file that looks like no such mistake fails alone" {
     for name in b.png 1 3; do cp a.png $name; done
     fails 1 "gone.png: cannot open" gpuimg blur a.png b.png gone.png

@@ -64,6 +64,9 @@ bool is_tool(const Op *op);
 /* The ops and then the tools; NULL after the last. */
 const Op *command_at(int index);
 
+/* The op or tool of this name, or NULL. */
+const Op *command_named(const char *name);
+
 /* Moves the inputs to the front of argv. */
 bool command_parse(Command *command, int argc, char **argv, Error *error);
 

@@ -246,7 +246,9 @@ static bool interpret_tool(Command *command, Error *error) {
 bool command_interpret(Command *command, Error *error) {
     const Recipe *recipe = &command->request.recipe;
     if (!recipe->count) return FAIL(error, "name an op");
-    if (!is_tool(recipe->steps[0].op) && !check_for_bare_value(&command->request, error)) return false;
+    if (!is_tool(recipe->steps[0].op) &&
+        !(check_for_bare_op(&command->request, error) && check_for_bare_value(&command->request, error)))
+        return false;
     for (int i = 0; i < recipe->count; i++)
         if (recipe->steps[i].op->check && !recipe->steps[i].op->check(recipe->steps[i].values, error)) return false;
     bool reports = is_tool(recipe->steps[recipe->count - 1].op);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/command.h"
 #include "plan/naming.h"
 
 /* An option, with its value, that an argument may have been meant as. */
@@ -131,6 +132,16 @@ const char *op_for_other_name(const char *word) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(word, names[i][0])) return names[i][1];
     return NULL;
+}
+
+bool check_for_bare_op(const Request *request, Error *error) {
+    for (int i = 0; i < request->input_count; i++) {
+        const char *word = request->inputs[i];
+        const Op *op = command_named(word[0] == '+' ? word + 1 : word);
+        if (op && op->lower && is_missing(word))
+            return FAIL(error, "there is no file '%s'; did you mean + %s?", word, op->name);
+    }
+    return true;
 }
 
 bool check_for_bare_value(const Request *request, Error *error) {

@@ -4,6 +4,9 @@
 
 #include "plan/request.h"
 
+/* Fails if an argument that names no file is the name of an op, whose + is missing or has no space after it. */
+bool check_for_bare_op(const Request *request, Error *error);
+
 /* Fails, suggesting the option, if an argument that names no file looks like an option's value. It needs only the
  * request's steps and inputs, so it can come before an op complains that the option is missing. */
 bool check_for_bare_value(const Request *request, Error *error);

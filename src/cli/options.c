@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/command.h"
 
 const Param options[OPTION_COUNT] = {
@@ -55,4 +57,10 @@ const Op *command_at(int index) {
     int count = 0;
     while (ops[count]) count++;
     return index < count ? ops[index] : tools[index - count];
+}
+
+const Op *command_named(const char *name) {
+    for (int i = 0; command_at(i); i++)
+        if (!strcmp(command_at(i)->name, name)) return command_at(i);
+    return NULL;
 }

@@ -50,6 +50,7 @@ static bool unknown_op(const char *word, Error *error) {
     for (int i = 0; command_at(i); i++) consider(&nearest, command_at(i)->name);
     if (nearest.best) return FAIL(error, "there is no op '%s'; did you mean '%s'?", word, nearest.best);
     if (!access(word, F_OK)) return FAIL(error, "name an op before the inputs, as in: gpuimg blur %s", word);
+    if (strchr(word, '+') && word[1]) return FAIL(error, "there is no op '%s'; a + needs a space on each side", word);
     return FAIL(error, "there is no op '%s'", word);
 }
 
@@ -58,15 +59,9 @@ static RecipeStep *last_step(const ArgumentParser *parser) {
     return recipe->count ? &recipe->steps[recipe->count - 1] : NULL;
 }
 
-static const Op *find_op(const char *name) {
-    for (int i = 0; command_at(i); i++)
-        if (!strcmp(command_at(i)->name, name)) return command_at(i);
-    return NULL;
-}
-
 static bool add_step(ArgumentParser *parser, const char *name) {
     Recipe *recipe = &parser->command->request.recipe;
-    const Op *op = find_op(name);
+    const Op *op = command_named(name);
     if (!op) return unknown_op(name, parser->error);
     if (recipe->count == MAX_STEPS) return FAIL(parser->error, "a chain has at most %d steps", MAX_STEPS);
     const Op *before = recipe->count ? last_step(parser)->op : NULL;
