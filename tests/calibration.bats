@@ -255,6 +255,32 @@ for c in range(2):
 END
 }
 
+@test "a channel of one page has its own statistic, and a thousand of them take little memory" {
+    need_plain_build
+    check <<'END'
+frames = np.arange(1000 * 48, dtype='u2').reshape(1000, 6, 8)
+imwrite('imagej.tif', frames, imagej=True, metadata={'axes': 'CYX'})
+imwrite('in.ome.tif', frames, metadata={'axes': 'CYX'})
+END
+    for input in imagej.tif in.ome.tif; do
+        # A histogram for each channel would take 500 MB.
+        (limit_memory 300 && gpuimg normalize + threshold --device cpu -j 1 $input -f -o out.tif)
+        gpuimg normalize + threshold --scope page $input -f -o expected.tif
+        cmp out.tif expected.tif
+    done
+}
+
+@test "the images of an OME file share a channel's statistic, even if each has one page of it" {
+    check <<'END'
+ramp = np.arange(48, dtype='u1').reshape(6, 8)
+with TiffWriter('in.ome.tif') as tiff:
+    for offset in 0, 100:
+        tiff.write(np.array([ramp + offset, ramp]), metadata={'axes': 'CYX'})
+run('threshold', 'in.ome.tif')
+assert not imread('out.tif', series=0)[0].any() and imread('out.tif', series=1)[0].all()
+END
+}
+
 @test "a stack of many pages takes time and memory in proportion" {
     need_plain_build
     check <<'END'

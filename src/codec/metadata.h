@@ -31,9 +31,10 @@ typedef struct {
 /* A page's place in a microscope's stack, whose pages are slices of one recording. */
 typedef struct {
     bool in_stack;
-    bool alone;  /* the stack has no other page */
-    int series;  /* the recording, where a file holds several */
-    int channel; /* the dye or detector that this page shows */
+    bool alone;            /* the stack has no other page */
+    bool is_whole_channel; /* the file has several channels, and no other page of this one */
+    int series;            /* the recording, where a file holds several */
+    int channel;           /* the dye or detector that this page shows */
 } StackPlace;
 
 /* All zeros is none. It owns its memory. A reader keeps what it finds, and metadata_adapt decides what goes. */

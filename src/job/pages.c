@@ -1,8 +1,14 @@
 #include "job/pages.h"
 
+/* A page that is the whole of its channel gets the same findings alone. Sharing would hold a histogram for each such
+ * page, and there may be thousands, since tifffile by default writes the frames of an array as channels. */
+static bool page_shares_findings(const Pages *pages, const Reader *reader) {
+    return pages->sharing && !reader->metadata.stack.is_whole_channel;
+}
+
 static bool lower_page(Pages *pages, const Reader *reader, Chain *chain, Error *error) {
     if (!job_lower(pages->job, &reader->shape, &reader->metadata, chain, error)) return false;
-    if (!pages->sharing) return true;
+    if (!page_shares_findings(pages, reader)) return true;
     chain->shared = &pages->shared;
     chain->channel = reader->metadata.stack.channel;
     return recipe_restart(chain, error);
@@ -13,6 +19,7 @@ bool pages_lower(Pages *pages, Chain *chain, Error *error) {
 }
 
 static bool measure_page(Pages *pages, const Document *document, Error *error) {
+    if (!page_shares_findings(pages, document->reader)) return true;
     Chain chain;
     bool ok = lower_page(pages, document->reader, &chain, error);
     if (ok) {

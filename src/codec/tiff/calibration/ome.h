@@ -30,6 +30,10 @@ static inline bool ome_has_planes(const Description *description) {
     return description->ome.runs.size > 0;
 }
 
+static inline size_t ome_image_count(const Description *description) {
+    return description->ome.images.size / sizeof(OmeImage);
+}
+
 static inline const OmeImage *ome_image(const Description *description, int image) {
     return (const OmeImage *)description->ome.images.data + image;
 }

@@ -118,7 +118,7 @@ static PlaneRange read_run(const XmlNode *data, const OmeImage *image) {
 }
 
 static bool add_run(Description *description, OmeImage *image, PlaneRange run, Error *error) {
-    run.image = (int)(description->ome.images.size / sizeof *image);
+    run.image = (int)ome_image_count(description);
     image->own_planes += run.count;
     return !run.count || buffer_append(&description->ome.runs, &run, sizeof run, error);
 }

@@ -104,15 +104,24 @@ static StackPlace place_in_stack(const CalibrationReader *reader) {
     const Description *description = reader->description;
     if (description && description->kind == DESCRIPTION_IMAGEJ && reader->place < description->pages) {
         int64_t channel = reader->place / description->imagej.channel_step % description->imagej.channels;
-        return (StackPlace){.in_stack = true, .alone = description->pages == 1, .channel = (int)channel};
+        bool alone = description->pages == 1;
+        return (StackPlace){.in_stack = true,
+                            .alone = alone,
+                            .is_whole_channel = !alone && description->pages == description->imagej.channels,
+                            .channel = (int)channel};
     }
     if (!description || description->kind != DESCRIPTION_OME) return (StackPlace){0};
     if (!ome_has_planes(description)) return (StackPlace){.in_stack = true};
     OmePlane plane = ome_plane_in(description, reader->directory);
     if (plane.image < 0) return (StackPlace){0};
     const int64_t *sizes = ome_image(description, plane.image)->sizes;
-    bool alone = sizes[OME_Z] == 1 && sizes[OME_C] == 1 && sizes[OME_T] == 1;
-    return (StackPlace){.in_stack = true, .alone = alone, .series = plane.image, .channel = (int)plane.at[OME_C]};
+    bool has_only_channels = sizes[OME_Z] == 1 && sizes[OME_T] == 1;
+    bool alone = has_only_channels && sizes[OME_C] == 1;
+    return (StackPlace){.in_stack = true,
+                        .alone = alone,
+                        .is_whole_channel = !alone && has_only_channels && ome_image_count(description) == 1,
+                        .series = plane.image,
+                        .channel = (int)plane.at[OME_C]};
 }
 
 /* Reading may stretch, invert or convert the samples, and then they no longer are what the tags tell of. */
