@@ -54,8 +54,8 @@ DEVICE SourceBox source_box(const Turn &turn, int left, int top, int side) {
             ((max64(first_column.y, last_column.y) + max64(first_row.y, last_row.y)) >> TURN_STEP_BITS) + 1};
 }
 
-/* Copies the box, and returns where its first pixel is. */
-template <class L> DEVICE const uint8_t *copy_box(const StageTask &task, const SourceBox &box, uint8_t *copy) {
+/* Copies the box, and returns the offset of its first pixel in the copy. */
+template <class L> DEVICE uint32_t copy_box(const StageTask &task, const SourceBox &box, uint8_t *copy) {
     using Tile = TurnTile<L>;
     /* A box that is far outside holds the same as one that is just outside, whose bytes can be counted in 32 bits. */
     int left = (int)clamp64(box.left, -Tile::BOX_SIDE, task.stage.in.width) * L::BYTES;
@@ -80,15 +80,25 @@ template <class L> DEVICE const uint8_t *copy_box(const StageTask &task, const S
         copy_chunks([&](int y, int byte) { return Source::load_at<CHUNK>(input.row(y) + byte); });
     else
         copy_chunks([&](int y, int byte) { return source_chunk<L>(task, y, byte); });
-    __syncthreads();
-    return copy + skipped;
+    return skipped;
 }
 
-/* Makes the pixel that lies x and y steps from the first of the copy. */
-template <class L> DEVICE void blend_at(const uint8_t *copy, uint32_t x, uint32_t y, uint32_t *samples) {
+/* A place in the box is small enough for one word, whose bytes are the steps right, the column, the steps down and the
+ * row. A term alone may overflow into the next byte or out of the word, but the sum of a place's terms is exact. */
+static_assert(TURN_STEP_BITS == 8);
+
+DEVICE uint32_t pack_place(TurnPlace place) {
+    return (uint32_t)place.x + ((uint32_t)place.y << 16);
+}
+
+/* Makes the pixel at a packed place, which counts from the pixel at `origin` in the copy. */
+template <class L> DEVICE void blend_at(const uint8_t *copy, uint32_t origin, uint32_t place, uint32_t *samples) {
     using T = typename L::Sample;
-    constexpr int PITCH = TurnTile<L>::PITCH;
-    const uint8_t *first = copy + (y >> TURN_STEP_BITS) * PITCH + (x >> TURN_STEP_BITS) * L::BYTES;
+    constexpr uint32_t PITCH = TurnTile<L>::PITCH;
+    /* One dot product gives the pixel's offset, if the pitch fits a byte. */
+    constexpr uint32_t BYTE_OF_PITCH = PITCH <= UINT8_MAX ? PITCH : 0;
+    uint32_t rest = origin + (place >> 24) * (PITCH - BYTE_OF_PITCH);
+    const uint8_t *first = copy + __dp4a(place, L::BYTES << 8 | BYTE_OF_PITCH << 24, rest);
     TurnCorners corners;
     UNROLL
     for (int i = 0; i < 4; i++) {
@@ -96,7 +106,7 @@ template <class L> DEVICE void blend_at(const uint8_t *copy, uint32_t x, uint32_
         for (int c = 0; c < L::CHANNELS; c++)
             corners.at[i][c] = ((const T *)(first + i / 2 * PITCH + i % 2 * L::BYTES))[c];
     }
-    turn_blend(&corners, L::CHANNELS, L::ALPHA, x % TURN_STEPS, y % TURN_STEPS, samples);
+    turn_blend(&corners, L::CHANNELS, L::ALPHA, place % TURN_STEPS, __byte_perm(place, 0, 0x4442), samples);
 }
 
 template <class L> static __global__ __launch_bounds__(TURN_THREADS) void turn_kernel(const KernelPass *table) {
@@ -109,31 +119,31 @@ template <class L> static __global__ __launch_bounds__(TURN_THREADS) void turn_k
     int tile_top = (int)pass.task.out.rows.top + (pass.first_block_y + blockIdx.y) * Tile::SIDE;
     if (tile_left >= width || tile_top >= bottom) return;
     SourceBox box = source_box(turn, tile_left, tile_top, Tile::SIDE);
-    const uint8_t *copy = copy_box<L>(pass.task, box, dynamic_shared<uint8_t>());
+    uint8_t *copy = dynamic_shared<uint8_t>();
+    uint32_t origin = copy_box<L>(pass.task, box, copy);
+    /* A row's term takes 64-bit products, so one thread works it out for all. */
+    __shared__ uint32_t rows[Tile::SIDE];
+    int thread = threadIdx.y * Tile::THREADS_ACROSS + threadIdx.x;
+    if (thread < Tile::SIDE) rows[thread] = pack_place(turn_row_term(&turn, tile_top + thread));
+    __syncthreads();
 
     int left = tile_left + threadIdx.x * THREAD_PIXELS;
     if (left >= width) return;
-    /* A place in the box is small, so the low 32 bits of the terms give it. */
-    uint32_t columns_x[THREAD_PIXELS];
-    uint32_t columns_y[THREAD_PIXELS];
+    uint32_t corner = pack_place({box.left * TURN_STEPS, box.top * TURN_STEPS});
+    uint32_t columns[THREAD_PIXELS];
     UNROLL
-    for (int i = 0; i < THREAD_PIXELS; i++) {
-        TurnPlace term = turn_column_term(&turn, left + i);
-        columns_x[i] = (uint32_t)(term.x - box.left * TURN_STEPS);
-        columns_y[i] = (uint32_t)(term.y - box.top * TURN_STEPS);
-    }
+    for (int i = 0; i < THREAD_PIXELS; i++) columns[i] = pack_place(turn_column_term(&turn, left + i)) - corner;
     Cursor out(pass.task.out, pass.task.stage.out, left * L::BYTES);
     bool bilevel = L::BYTES == 1 && pass.task.stage.out.bilevel;
     UNROLL
     for (int k = 0; k < Tile::THREAD_ROWS; k++) {
-        int y = tile_top + threadIdx.y + k * Tile::THREADS_DOWN;
+        int row = threadIdx.y + k * Tile::THREADS_DOWN;
+        int y = tile_top + row;
         if (y >= bottom) return;
-        TurnPlace row = turn_row_term(&turn, y);
         uint32_t samples[THREAD_PIXELS * L::CHANNELS];
         UNROLL
         for (int i = 0; i < THREAD_PIXELS; i++)
-            blend_at<L>(copy, columns_x[i] + (uint32_t)row.x, columns_y[i] + (uint32_t)row.y,
-                        &samples[i * L::CHANNELS]);
+            blend_at<L>(copy, origin, columns[i] + rows[row], &samples[i * L::CHANNELS]);
         auto words = pack<typename L::Sample>(samples);
         if (bilevel) words.at[0] = threshold_bytes(words.at[0], headroom_over(TURN_BILEVEL_LEVEL));
         Target::store_at(out.row(y), words, out.room);
