@@ -87,6 +87,10 @@ int64_t usable_address_space(void) {
     return getrlimit(RLIMIT_AS, &space) || space.rlim_cur > INT64_MAX ? INT64_MAX : (int64_t)space.rlim_cur;
 }
 
+bool address_space_is_limited(void) {
+    return usable_address_space() != INT64_MAX;
+}
+
 int64_t usable_memory(void) {
     int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return min64(min64(installed, group_limit("memory", memory_limit)), usable_address_space());

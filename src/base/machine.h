@@ -1,6 +1,7 @@
 /* What the machine and its control group grant this process. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Cores, by affinity and CPU quota. */
@@ -11,3 +12,5 @@ int64_t usable_memory(void);
 
 /* Bytes, by `ulimit -v`, or INT64_MAX. */
 int64_t usable_address_space(void);
+
+bool address_space_is_limited(void);

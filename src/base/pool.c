@@ -70,6 +70,10 @@ int pool_size(const Pool *pool) {
     return pool ? pool->size : 1;
 }
 
+int pool_thread_numbers(const Pool *pool) {
+    return pool_size(pool) + MOST_EXTRA_THREADS;
+}
+
 int pool_thread_number(void) {
     return thread_number;
 }

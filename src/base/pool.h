@@ -19,6 +19,9 @@ void pool_close(Pool *pool);
 
 int pool_size(const Pool *pool);
 
+/* One more than the highest number that a thread of the pool can have, extra threads included. */
+int pool_thread_numbers(const Pool *pool);
+
 /* From 1 to the pool's size - 1 on the threads that a pool started, from its size on for extra threads, and 0 on any
  * other. */
 int pool_thread_number(void);

@@ -143,7 +143,7 @@ static void *try_files(void *context) {
 static int readers_for(const Queue *queue) {
     const Request *request = queue->request;
     if (queue->total <= (size_t)pool_size(queue->dispatcher->resources.pool)) return 0;
-    if (request->dry_run || request->pages.ranges.size || usable_address_space() != INT64_MAX) return 0;
+    if (request->dry_run || request->pages.ranges.size || address_space_is_limited()) return 0;
     return (int)min64(sysconf(_SC_OPEN_MAX) / DESCRIPTORS_FOR_A_READER, MOST_READERS);
 }
 

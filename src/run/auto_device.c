@@ -1,9 +1,9 @@
 #include "run/auto_device.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/machine.h"
 #include "run/estimator.h"
 #include "run/routes.h"
 
@@ -38,7 +38,7 @@ struct AutoDevice {
 };
 
 AutoDevice *auto_open(Resources resources, Engines *engines, Error *error) {
-    size_t most_threads = (size_t)pool_size(resources.pool) + MOST_EXTRA_THREADS;
+    size_t most_threads = (size_t)pool_thread_numbers(resources.pool);
     AutoDevice *automatic = allocate_zeroed(1, sizeof *automatic + most_threads * sizeof(ThreadState), error);
     if (!automatic) return NULL;
     automatic->resources = resources;
@@ -58,10 +58,8 @@ BackgroundStart *auto_background(AutoDevice *automatic) {
 
 /* CUDA reserves many gigabytes of addresses, and under a limit could take those that the CPU's threads need. */
 static bool may_start_cuda(const AutoDevice *automatic) {
-    struct rlimit addresses;
     return automatic->start.state == GPU_UNWANTED &&
-           budget_size(automatic->resources.budget) >= LEAST_BUDGET_FOR_CUDA && !getrlimit(RLIMIT_AS, &addresses) &&
-           addresses.rlim_cur == RLIM_INFINITY;
+           budget_size(automatic->resources.budget) >= LEAST_BUDGET_FOR_CUDA && !address_space_is_limited();
 }
 
 void auto_begin_queue(AutoDevice *automatic, Queue *queue) {

@@ -22,7 +22,7 @@ struct Engines {
 };
 
 Engines *engines_open(Resources resources, Lane *lane, Error *error) {
-    int threads = pool_size(resources.pool) + MOST_EXTRA_THREADS;
+    int threads = pool_thread_numbers(resources.pool);
     Engines *engines = allocate_zeroed(1, sizeof *engines + threads * sizeof *engines->of_thread, error);
     if (!engines) return NULL;
     *engines =

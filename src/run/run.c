@@ -88,7 +88,7 @@ Run *run_open(int threads, int64_t memory_bytes, Error *error) {
 int run_allow_extra_threads(Run *run) {
     Resources resources = run->dispatcher.resources;
     /* Under such a limit, the run's own threads have all the room that there is for stacks. */
-    if (usable_address_space() != INT64_MAX) return 0;
+    if (address_space_is_limited()) return 0;
     int64_t by_descriptors = sysconf(_SC_OPEN_MAX) / DESCRIPTORS_FOR_A_THREAD - pool_size(resources.pool);
     int64_t by_memory = budget_size(resources.budget) / BUDGET_FOR_EXTRA_THREAD;
     int count = (int)clamp64(min64(by_descriptors, by_memory), 0, MOST_EXTRA_THREADS);

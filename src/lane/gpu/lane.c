@@ -37,15 +37,11 @@ bool lane_route(const Job *job, Route *route) {
     return has_route;
 }
 
-static int most_threads(Resources resources) {
-    return pool_size(resources.pool) + MOST_EXTRA_THREADS;
-}
-
 /* The staging buffers may have an eighth of the host's budget. */
 static void set_limits(Lane *lane) {
     int64_t budget = budget_size(lane->resources.budget);
     slots_set_limits(&lane->slots, gpu_claim_memory(lane->resources.budget), budget);
-    lane->most_stagings = (int)clamp64(budget / 8 / (2 * STAGING_BYTES), 1, most_threads(lane->resources));
+    lane->most_stagings = (int)clamp64(budget / 8 / (2 * STAGING_BYTES), 1, pool_thread_numbers(lane->resources.pool));
     lane->has_limits = true;
 }
 
@@ -88,7 +84,7 @@ LaneTimes lane_times(Lane *lane) {
 }
 
 Lane *lane_open(Resources resources, RouteTest *should_take, Error *error) {
-    Lane *lane = allocate(sizeof *lane + most_threads(resources) * sizeof(Staging), error);
+    Lane *lane = allocate(sizeof *lane + pool_thread_numbers(resources.pool) * sizeof(Staging), error);
     if (!lane) return NULL;
     *lane = (Lane){.lock = PTHREAD_MUTEX_INITIALIZER,
                    .changed = PTHREAD_COND_INITIALIZER,
