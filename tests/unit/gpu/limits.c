@@ -5,8 +5,8 @@
 #include "tests/unit/gpu/need_gpu.h"
 
 enum {
-    /* The table of passes and the taps are really uploaded, to the start of the arena. */
-    TABLE_BYTES = 16 << 20,
+    /* The passes, the taps and a stage's table are really uploaded, so the start of the arena must hold them. */
+    TABLE_BYTES = 32 << 20,
     /* A resize has taps for each row and column, which take time to make. */
     MAX_RESAMPLED_SIDE = 3000,
     LAYOUTS = 2 * MAX_CHANNELS,
