@@ -101,18 +101,23 @@ static void run_loop(Share *share) {
 
 static void *thread_main(void *context);
 
+/* With the lock held, which it releases while the thread is created. Returns whether that succeeded. */
+static bool start_thread(Pool *pool, Thread *thread, void *(*function)(void *thread)) {
+    thread->pool = pool;
+    pthread_mutex_unlock(&pool->lock);
+    bool running = pthread_create(&thread->handle, NULL, function, thread) == 0;
+    pthread_mutex_lock(&pool->lock);
+    thread->running = running;
+    return running;
+}
+
 /* With the lock held: starts up to two threads for a share that wants more. Each does the same as it joins, so many
  * threads start in logarithmic time. If one cannot start, the others do its part. */
 static void start_threads(Pool *pool, const Share *share) {
     for (int i = 0; i < 2 && share->places > pool->idle && pool->started < pool->size; i++) {
         Thread *thread = &pool->threads[pool->started++];
-        thread->pool = pool;
         pool->idle++;
-        pthread_mutex_unlock(&pool->lock);
-        bool running = pthread_create(&thread->handle, NULL, thread_main, thread) == 0;
-        pthread_mutex_lock(&pool->lock);
-        thread->running = running;
-        if (!running) pool->idle--;
+        if (!start_thread(pool, thread, thread_main)) pool->idle--;
     }
 }
 
@@ -185,13 +190,8 @@ static void start_extra_thread(Pool *pool, Share *share) {
     if (!pool->extra) pool->widened = share;
     assert(pool->widened == share);
     Thread *thread = &pool->threads[pool->size + pool->extra++];
-    thread->pool = pool;
     share->inside++;
-    pthread_mutex_unlock(&pool->lock);
-    bool running = pthread_create(&thread->handle, NULL, extra_thread_main, thread) == 0;
-    pthread_mutex_lock(&pool->lock);
-    thread->running = running;
-    if (!running) share->inside--;
+    if (!start_thread(pool, thread, extra_thread_main)) share->inside--;
 }
 
 void pool_widen(double for_each_thread) {
