@@ -43,6 +43,7 @@ typedef enum {
     STAGE_BLOCKS,      /* gray: what kernels/math/blocks.h lists */
     STAGE_TILE_COUNTS, /* gray, or gray and alpha: a histogram of each block, as kernels/math/equalize.h says */
     STAGE_CELLS,       /* gray bytes: what kernels/math/cells.h lists */
+    STAGE_INK_RULES,   /* of STAGE_CELLS' result, by the Network in `table`: what kernels/math/ink_rules.h lists */
     STAGE_OBJECTS,     /* bilevel: no blocks, but the list of white objects that kernels/math/objects.h describes */
 } StageKind;
 
@@ -245,6 +246,7 @@ PORTABLE StageTraits stage_traits(const Stage *stage) {
     case STAGE_PAD: traits.geometry = GEOMETRY_PADDED; break;
     case STAGE_TURN: traits.geometry = GEOMETRY_TURNED; break;
     case STAGE_HYSTERESIS:
+    case STAGE_INK_RULES:
     case STAGE_OBJECTS:
         traits.geometry = GEOMETRY_CONNECTED;
         traits.values = VALUES_REMAPPED;

@@ -7,8 +7,8 @@ check() {
     /usr/bin/python3 -B "$BATS_TEST_DIRNAME/documents.py" "$@"
 }
 
-@test "cpu: its two stages match the reference" {
-    CASES=100 unit conformance stages cells ink
+@test "cpu: its stages match the reference" {
+    CASES=100 unit conformance stages cells ink-rules ink
 }
 
 @test "the writing is found whatever the light, fading, bed, bleed-through or resolution" {

@@ -1,5 +1,6 @@
-/* The two stages of the threshold for documents. A thread takes one cell: it loads that with its halo into registers,
- * and works through it row by row. A warp's cells lie side by side, so its loads and stores are contiguous. */
+/* The two stages of the threshold for documents that touch pixels. A thread takes one cell: it loads that with its halo
+ * into registers, and works through it row by row. A warp's cells lie side by side, so its loads and stores are
+ * contiguous. */
 #include "kernels/cuda/plan.cuh"
 #include "kernels/math/cells.h"
 

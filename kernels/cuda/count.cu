@@ -2,8 +2,6 @@
 #include "kernels/cuda/plan.cuh"
 #include "kernels/cuda/wide_counts.cuh"
 
-using Total = unsigned long long; /* the type of CUDA's 64-bit atomic operations */
-
 constexpr int BYTE_THREADS = 256;
 constexpr int WIDE_THREADS = 512;
 

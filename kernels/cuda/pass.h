@@ -10,7 +10,7 @@
 #include "kernels/stage.h"
 
 enum {
-    MAX_PASSES = 6,        /* for one stage */
+    MAX_PASSES = 7,        /* for one stage */
     MAX_GRID_SIDE = 65535, /* CUDA's limit on the y and z of a grid */
     MAX_GAUSS_TAPS = 1000, /* The taps are an argument, and a kernel's arguments may take 4 KB in all. */
 };
@@ -97,6 +97,8 @@ typedef struct {
         } histogram;
         /* labels.cu, sieve.cu and object_list.cu. */
         ObjectsPass objects;
+        /* ink_rules.cu: the memory of a PageSurvey. */
+        void *survey;
     };
 } KernelPass;
 

@@ -47,6 +47,7 @@ static Planner *planner_for(const Stage &stage) {
     case STAGE_BLOCKS: return plan_blocks;
     case STAGE_TILE_COUNTS: return plan_tile_counts;
     case STAGE_CELLS: return plan_cells;
+    case STAGE_INK_RULES: return plan_ink_rules;
     case STAGE_OBJECTS: return plan_objects;
     }
     assert(!"a stage has no kind");

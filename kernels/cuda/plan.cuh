@@ -9,7 +9,7 @@ using Planner = void(StagePlan *plan, const StageTask &task);
 Planner plan_point, plan_sobel, plan_area, plan_shrink, plan_resample, plan_small_gauss, plan_gauss;
 Planner plan_small_box, plan_sums, plan_small_rank, plan_extremes, plan_median, plan_move;
 Planner plan_pad, plan_turn, plan_combine, plan_equalize, plan_edges, plan_hysteresis, plan_despeckle, plan_ink;
-Planner plan_srgb, plan_blocks, plan_tile_counts, plan_cells, plan_objects;
+Planner plan_srgb, plan_blocks, plan_tile_counts, plan_cells, plan_ink_rules, plan_objects;
 
 /* Whether a stage can use the kernel that is faster than the general one, but covers only some sizes. */
 bool small_box_suits(const Stage &stage);
@@ -38,6 +38,8 @@ static inline Kernel as_kernel(GaussKernel kernel) {
 }
 
 constexpr int BLOCK_THREADS = 128;
+
+using Total = unsigned long long; /* the type of CUDA's 64-bit atomic operations */
 
 /* Adds a pass whose blocks each make `block.y` strips of `strip` rows. */
 PlannedPass *add_pass(StagePlan *plan, const StageTask &task, Kernel kernel, dim3 block, int64_t blocks_x, int strip);

@@ -1,6 +1,7 @@
 /* The arithmetic of the threshold for documents, which looks at a gray page of bytes as a grid of square cells.
- * STAGE_CELLS describes each cell, the host makes a rule for each from that (src/ops/document), and STAGE_INK applies
- * the rules. Both stages see the page with its edge replicated, out to whole cells and beyond. */
+ * STAGE_CELLS describes each cell, STAGE_INK_RULES makes a rule for each from that, the host amends the rules
+ * (src/ops/document), and STAGE_INK applies them. The first and the last see the page with its edge replicated, out to
+ * whole cells and beyond. */
 #pragma once
 
 #include "kernels/band.h"
@@ -62,15 +63,16 @@ PORTABLE Texture texture_at(int16_t sample, const int16_t *near, const int16_t *
 
 /* A row of STAGE_CELLS' result holds a byte for each cell of a row of cells, for each of these in turn. */
 typedef enum {
-    CELL_LOW,       /* the lowest smoothed sample */
-    CELL_HIGH,      /* the highest */
-    CELL_MEAN,      /* the mean sample */
+    CELL_GRAYNESS,  /* 0 if every sample is 0 or 255 */
+    CELL_ROUGHNESS, /* eight times the mean distance of a sample from the smoothed one */
     CELL_PEAK,      /* the steepest gradient, as the height of a sharp step */
     CELL_EDGE,      /* the smoothed sample at that place; at a tie, the highest */
-    CELL_SLOPE,     /* twice the mean gradient, on that scale */
-    CELL_ROUGHNESS, /* eight times the mean distance of a sample from the smoothed one */
-    CELL_RIDGE,     /* twice the depth of the deepest thin stroke */
-    CELL_GRAYNESS,  /* 0 if every sample is 0 or 255 */
+    /* STAGE_INK_RULES passes the rest on to the host. */
+    CELL_LOW,   /* the lowest smoothed sample */
+    CELL_HIGH,  /* the highest */
+    CELL_MEAN,  /* the mean sample */
+    CELL_SLOPE, /* twice the mean gradient, on the scale of CELL_PEAK */
+    CELL_RIDGE, /* twice the depth of the deepest thin stroke */
     CELL_MEASURES
 } CellMeasure;
 

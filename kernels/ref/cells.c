@@ -1,4 +1,4 @@
-/* The two stages of the threshold for documents. */
+/* The two stages of the threshold for documents that touch pixels. */
 #include "kernels/math/cells.h"
 
 #include "kernels/ref/ref.h"

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/host.h"
+#include "kernels/host_survey.h"
 
 static void move_row(const StageTask *task, int64_t y, void *columns) {
     (void)columns;
@@ -43,6 +43,7 @@ static RefRow *row_function(StageKind kind) {
     case STAGE_BLOCKS: return ref_blocks_row;
     case STAGE_TILE_COUNTS: return ref_tile_counts_row;
     case STAGE_CELLS: return ref_cells_row;
+    case STAGE_INK_RULES: return ref_ink_rules_row;
     case STAGE_OBJECTS: return ref_objects_row;
     case STAGE_GRAY:
     case STAGE_GRAY_MEAN:
@@ -59,6 +60,7 @@ static RefRow *row_function(StageKind kind) {
 static size_t scratch_bytes(const StageTask *task) {
     const Stage *stage = &task->stage;
     int64_t size = 2 * stage->radius + 1;
+    if (stage->kind == STAGE_INK_RULES) return survey_scratch_bytes(&ref_kernels, task);
     if (stage->kind == STAGE_HYSTERESIS || stage->kind == STAGE_DESPECKLE || stage->kind == STAGE_OBJECTS)
         return (size_t)(2 * stage->in.width * row_count(task->in.rows)) * sizeof(uint64_t);
     int64_t values = stage->kind == STAGE_MEDIAN ? size * size : 2 * stage->in.width * stage->in.channels;

@@ -20,7 +20,8 @@ static inline bool ref_is_alpha(const Shape *shape, int channel) {
 }
 
 /* `columns` has room for two 64-bit values per input sample of a row, or for one median window. The stages that
- * follow objects get two for each pixel of the input band, which keep their contents from one row to the next. */
+ * follow objects get two for each pixel of the input band, and STAGE_INK_RULES gets room for its survey. Those keep
+ * their contents from one row to the next. */
 typedef void RefRow(const StageTask *task, int64_t y, void *columns);
 
 RefRow ref_point_row, ref_srgb_row;
@@ -28,4 +29,4 @@ RefRow ref_box_row, ref_local_row, ref_extreme_row, ref_median_row, ref_sobel_ro
 RefRow ref_area_row, ref_filter_row;
 RefRow ref_pad_row, ref_turn_row, ref_combine_row, ref_equalize_row;
 RefRow ref_edges_row, ref_hysteresis_row, ref_despeckle_row, ref_ink_row;
-RefRow ref_blocks_row, ref_tile_counts_row, ref_cells_row, ref_objects_row;
+RefRow ref_blocks_row, ref_tile_counts_row, ref_cells_row, ref_ink_rules_row, ref_objects_row;

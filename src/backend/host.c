@@ -41,6 +41,8 @@ static bool run_stages(HostEngine *host, const Work *work, Band *result, Error *
         void *scratch = buffer_scratch(&host->scratch, host->kernels->scratch(&task), error);
         if (!scratch) return false;
         host->kernels->run(&task, scratch);
+        /* Such a stage's scratch grows with the image, so it must not outlast the page's share of the budget. */
+        if (stage_makes_whole_image(stage)) buffer_free(&host->scratch);
     }
     *result = bands[work->count];
     return true;

@@ -35,7 +35,7 @@ typedef struct Analysis {
     double argument;      /* for `conclude` */
     const void *context;  /* likewise; it may be an earlier finding */
     size_t table_bytes;   /* only for an analysis that is not shareable */
-    size_t working_bytes; /* about how much `conclude` allocates, if that grows with the image */
+    size_t working_bytes; /* about how much the summary's stages and `conclude` need, if that grows with the image */
     /* May refuse the image. It may run on any thread, beside those of other images. */
     bool (*conclude)(const struct Analysis *analysis, const Measurement *measurement, Finding *finding, Error *error);
 } Analysis;

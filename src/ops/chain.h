@@ -98,8 +98,7 @@ Stage *chain_add_window(Chain *chain, StageKind kind, int size);
 const Finding *chain_analyse(Chain *chain, Analysis analysis);
 
 /* Asks about a summary of the image: the small result of the stages that were added since chain->count was `start`.
- * Those are taken off the chain again. Only a lone stage may need its whole input. Fails only for lack of
- * memory. */
+ * Those are taken off the chain again. Only the last may need its whole input. Fails only for lack of memory. */
 bool chain_analyse_summary(Chain *chain, int start, Analysis analysis, const Finding **found, Error *error);
 
 /* Memory that lasts as long as the chain, for taps. */

@@ -101,16 +101,42 @@ static bool run_to_barrier(Segments *segments, const Barrier *barrier, const Sin
     return run_up_to(segments, end, sink, error) && reopen(segments, error);
 }
 
-/* Runs the stages up to a barrier that have not been done, and then its summary's. */
-static bool run_summary(const Segments *segments, const Barrier *barrier, const Band *summary, Error *error) {
-    Pass pass = pass_between(segments, segments->done, barrier->stage, &(Sink){.pixels = summary});
+/* How many of a summary's stages its first pass runs. If the last needs the whole result of others, it has its own. */
+static int stages_in_first_pass(const Barrier *barrier) {
+    int last = barrier->summary_count - 1;
+    return last > 0 && stage_needs_whole_image(&barrier->summary_stages[last]) ? last : barrier->summary_count;
+}
+
+static Pass summary_pass(const Segments *segments, const Stage *stages, int count) {
+    return (Pass){
+        .stages = stages, .count = count, .in = stages->in, .out = stages[count - 1].out, .workers = segments->workers};
+}
+
+/* Runs the stages up to a barrier that have not been done, and then the first `count` of its summary's. */
+static bool run_first_pass(const Segments *segments, const Barrier *barrier, int count, const Band *result,
+                           Error *error) {
+    Pass pass = pass_between(segments, segments->done, barrier->stage, &(Sink){.pixels = result});
     Stage stages[MAX_STAGES];
     memcpy(stages, pass.stages, (size_t)pass.count * sizeof *stages);
-    memcpy(stages + pass.count, barrier->summary_stages, (size_t)barrier->summary_count * sizeof *stages);
+    memcpy(stages + pass.count, barrier->summary_stages, (size_t)count * sizeof *stages);
     pass.stages = stages;
-    pass.count += barrier->summary_count;
+    pass.count += count;
     pass.out = stages[pass.count - 1].out;
     return pass_run(&pass, error);
+}
+
+static bool run_summary(const Segments *segments, const Barrier *barrier, const Band *summary, Error *error) {
+    int count = stages_in_first_pass(barrier);
+    if (count == barrier->summary_count) return run_first_pass(segments, barrier, count, summary, error);
+    Buffer buffer = {0};
+    Band whole;
+    Pass last = summary_pass(segments, barrier->summary_stages + count, 1);
+    last.source.pixels = &whole;
+    last.sink.pixels = summary;
+    bool ok = buffer_band(&buffer, &last.in, all_rows(&last.in), &whole, error) &&
+              run_first_pass(segments, barrier, count, &whole, error) && pass_run(&last, error);
+    buffer_free(&buffer);
+    return ok;
 }
 
 /* Like run_to_barrier, this leaves a source from which the next segment can go on. */
@@ -186,12 +212,9 @@ int64_t segments_working_bytes(const Segments *segments, Writer *writer) {
         if (!same_image && keeps_image(segments, barrier)) images += (int64_t)image_bytes(&barrier->shape);
         images += (int64_t)barrier_host_bytes(barrier);
         if (!barrier->summary_count) continue;
-        Pass summary = {.stages = barrier->summary_stages,
-                        .count = barrier->summary_count,
-                        .in = barrier->shape,
-                        .out = barrier_summary_shape(barrier),
-                        .workers = segments->workers};
-        bands = max64(bands, pass_banding(&summary).bytes);
+        Pass first = summary_pass(segments, barrier->summary_stages, stages_in_first_pass(barrier));
+        bands = max64(bands, pass_banding(&first).bytes);
+        if (first.count < barrier->summary_count) images += (int64_t)image_bytes(&first.out);
     }
     return images + bands;
 }

@@ -77,6 +77,8 @@ static const Row rows[] = {
     {"resize RGB to 1/1.46, Lanczos", STAGE_RESAMPLE, 146, 3, 0},
     {"resize RGB to 1/13.7, Lanczos", STAGE_RESAMPLE, 1370, 3, 0},
     {"histogram", HISTOGRAM, 0, 1, 0},
+    {"describe a page's cells", STAGE_CELLS, 0, 1, 0},
+    {"describe a page's cells, and make their rules", STAGE_INK_RULES, 0, 1, 0},
 };
 
 typedef enum { PLAIN, ODD, RGBA, DEEP, VARIANTS } Variant;
@@ -183,6 +185,15 @@ static void add_objects(TestChain *chain) {
     add_stage(chain, STAGE_OBJECTS, 0)->out = object_list_shape(side * side / 256 + 255);
 }
 
+/* In noise every cell is marked, so the network is asked about them all. */
+static void add_document_part(TestChain *chain, StageKind last) {
+    if (chain->in.channels > 1) add_fitted(chain, STAGE_GRAY, 0);
+    if (chain->in.maxval > 255) add_stage(chain, STAGE_RESCALE, 0)->out.maxval = 255;
+    if (has_alpha(&chain->in)) add_stage(chain, STAGE_FLATTEN, 0);
+    add_cells(chain);
+    if (last == STAGE_INK_RULES) add_ink_rules(chain);
+}
+
 static void add_move(TestChain *chain, bool swap, bool leftwards, bool upwards) {
     Stage *stage = add_stage(chain, STAGE_MOVE, 0);
     stage->move = move_whole(&stage->in, swap, leftwards, upwards);
@@ -225,6 +236,8 @@ static void make_chain(TestChain *chain, const Row *row, Variant variant) {
     case STAGE_TILE_COUNTS:
     case STAGE_EQUALIZE: add_clahe_part(chain, (StageKind)row->kind); break;
     case STAGE_OBJECTS: add_objects(chain); break;
+    case STAGE_CELLS:
+    case STAGE_INK_RULES: add_document_part(chain, (StageKind)row->kind); break;
     case EDGE_CHAIN:
         add_fitted(chain, STAGE_GRAY, 0);
         add_fitted(chain, STAGE_BOX, 1);

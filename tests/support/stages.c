@@ -26,10 +26,11 @@ void *add_table(TestChain *chain, size_t bytes) {
 
 const char *kind_name(StageKind kind) {
     static const char *const names[STAGE_KINDS] = {
-        "gray",       "gray-mean", "flatten", "rescale", "invert",   "stretch",     "threshold",  "divide",   "box",
-        "gauss",      "min",       "max",     "median",  "range",    "sobel",       "local-mean", "sauvola",  "area",
-        "resample",   "move",      "pad",     "turn",    "subtract", "sharpen",     "select",     "equalize", "edges",
-        "hysteresis", "despeckle", "ink",     "srgb",    "blocks",   "tile-counts", "cells",      "objects"};
+        "gray",        "gray-mean", "flatten",   "rescale",    "invert",    "stretch", "threshold", "divide",
+        "box",         "gauss",     "min",       "max",        "median",    "range",   "sobel",     "local-mean",
+        "sauvola",     "area",      "resample",  "move",       "pad",       "turn",    "subtract",  "sharpen",
+        "select",      "equalize",  "edges",     "hysteresis", "despeckle", "ink",     "srgb",      "blocks",
+        "tile-counts", "cells",     "ink-rules", "objects"};
     return names[kind];
 }
 
@@ -59,6 +60,7 @@ static const RandomForm *const forms[STAGE_KINDS] = {
     [STAGE_INK] = &ink_form,
     [STAGE_SRGB] = &srgb_form,
     [STAGE_CELLS] = &cells_form,
+    [STAGE_INK_RULES] = &ink_rules_form,
     [STAGE_OBJECTS] = &objects_form,
 };
 

@@ -22,6 +22,10 @@ Stage *add_area(TestChain *chain, int64_t width, int64_t height);
 /* Lanczos with `lobes` lobes, or the nearest pixel for 0. */
 Stage *add_resample(TestChain *chain, int64_t width, int64_t height, int lobes);
 
+/* These need no more filling in. The second reads the result of the first. */
+void add_cells(TestChain *chain);
+void add_ink_rules(TestChain *chain);
+
 const char *kind_name(StageKind kind);
 StageKind kind_named(const char *name);
 bool kind_accepts(StageKind kind, const Shape *in);
@@ -46,7 +50,8 @@ typedef struct {
 } RandomForm;
 
 extern const RandomForm turn_form, blocks_form, edges_form, hysteresis_form, despeckle_form, pad_form, subtract_form,
-    sharpen_form, select_form, equalize_form, tile_counts_form, ink_form, cells_form, srgb_form, objects_form;
+    sharpen_form, select_form, equalize_form, tile_counts_form, ink_form, cells_form, ink_rules_form, srgb_form,
+    objects_form;
 
 /* Adds one to three stages that keep the shape, and returns how many: the `side` of a stage that follows them. */
 int add_stages_after_side_input(uint64_t *random, TestChain *chain, int64_t pixels);

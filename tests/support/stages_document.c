@@ -1,5 +1,5 @@
-/* Random forms of the two stages of the threshold for documents. */
-#include "kernels/math/cells.h"
+/* Random forms of the stages of the threshold for documents. */
+#include "ops/document/network.h"
 #include "tests/support/stages.h"
 #include "tests/unit/check.h"
 
@@ -18,13 +18,36 @@ static bool accepts_ink(const Shape *in) {
     return is_gray_bytes(in) && cell_count(in) <= MOST_RULES;
 }
 
-static void add_cells(uint64_t *random, TestChain *chain, int64_t pixels) {
-    (void)random;
-    (void)pixels;
+void add_cells(TestChain *chain) {
     Stage *stage = add_stage(chain, STAGE_CELLS, TEXTURE_RADIUS);
     stage->out = cells_shape(&stage->in);
     stage->block.width = CELL_SIDE;
     stage->block.height = CELL_SIDE;
+}
+
+void add_ink_rules(TestChain *chain) {
+    Stage *stage = add_stage(chain, STAGE_INK_RULES, 0);
+    stage->out = ink_rules_shape(&stage->in);
+    stage->table.data = &document_network;
+    stage->table.bytes = sizeof document_network;
+}
+
+static void add_random_cells(uint64_t *random, TestChain *chain, int64_t pixels) {
+    (void)random;
+    (void)pixels;
+    add_cells(chain);
+}
+
+/* Any bytes are measures of cells, so an image of the right width may stand for them. That gives more cells, and more
+ * varied ones, than a page does. */
+static void add_random_ink_rules(uint64_t *random, TestChain *chain, int64_t pixels) {
+    (void)pixels;
+    Shape in = test_chain_result(chain);
+    if (in.width < CELL_MEASURES || one_in(random, 2))
+        add_cells(chain);
+    else
+        add_stage(chain, STAGE_MOVE, 0)->out.width = in.width - in.width % CELL_MEASURES;
+    add_ink_rules(chain);
 }
 
 static int8_t random_weight(uint64_t *random) {
@@ -50,5 +73,6 @@ static void add_ink(uint64_t *random, TestChain *chain, int64_t pixels) {
     }
 }
 
-const RandomForm cells_form = {is_gray_bytes, add_cells};
+const RandomForm cells_form = {is_gray_bytes, add_random_cells};
+const RandomForm ink_rules_form = {is_gray_bytes, add_random_ink_rules};
 const RandomForm ink_form = {accepts_ink, add_ink};

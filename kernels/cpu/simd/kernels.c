@@ -62,6 +62,7 @@ static Kernel *choose_kernel(const StageTask *task, const Scratch *scratch) {
     case STAGE_BLOCKS: return run_blocks;
     case STAGE_TILE_COUNTS: return run_tile_counts;
     case STAGE_CELLS: return run_cells;
+    case STAGE_INK_RULES: return run_ink_rules;
     case STAGE_OBJECTS: return run_objects;
     case STAGE_GRAY:
     case STAGE_GRAY_MEAN:

@@ -52,12 +52,13 @@ typedef void Kernel(const StageTask *task, Scratch *scratch);
 #define run_blocks PER_ISA(run_blocks)
 #define run_tile_counts PER_ISA(run_tile_counts)
 #define run_cells PER_ISA(run_cells)
+#define run_ink_rules PER_ISA(run_ink_rules)
 #define run_objects PER_ISA(run_objects)
 #define count_samples PER_ISA(count_samples)
 Kernel run_point, run_stencil, run_window_sums, run_extreme, run_median_network, run_median_histogram;
 Kernel run_sobel, run_area, run_halve, run_gauss, run_resample;
 Kernel run_move, run_pad, run_turn, run_combine, run_equalize, run_edges, run_hysteresis, run_despeckle, run_ink;
-Kernel run_srgb, run_blocks, run_tile_counts, run_cells, run_objects;
+Kernel run_srgb, run_blocks, run_tile_counts, run_cells, run_ink_rules, run_objects;
 void count_samples(const CountTask *task);
 
 /* The largest radii that run_stencil and run_median_network take. */

@@ -4,9 +4,8 @@
 
 #include "ops/document/blank.h"
 #include "ops/document/dark_areas.h"
-#include "ops/document/loops.h"
+#include "ops/document/network.h"
 #include "ops/document/sheet_edges.h"
-#include "ops/document/survey.h"
 
 /* Gives the least number of the form 2^n - 1 that no sample exceeds, and at least 255. */
 static bool find_used_range(const Analysis *analysis, const Measurement *measurement, Finding *finding, Error *error) {
@@ -31,54 +30,47 @@ static void lower_to_bytes(Chain *chain) {
     chain_rescale(chain, 255);
 }
 
-static bool is_black_and_white(const CellPlanes *planes) {
-    for (int64_t y = 0; y < planes->down; y++)
-        for (int64_t x = 0; x < planes->across; x++)
-            if (plane_row(planes, CELL_GRAYNESS, y)[x]) return false;
-    return true;
-}
-
-static bool make_rules(const CellPlanes *planes, InkRule *rules, Error *error) {
-    if (!is_black_and_white(planes)) {
-        document_loops()->make_rules(planes, rules);
-        if (!settle_dark_areas(planes, rules, error)) return false;
-        clear_sheet_edges(planes, rules);
-        return true;
-    }
-    /* The smoothed sample and all of its fine texture are the sample itself, so this rule changes nothing. */
-    for (int64_t i = 0; i < planes->across * planes->down; i++)
-        rules[i] = (InkRule){.level = 128, .fine = RULE_WEIGHT_ONE};
-    return true;
-}
-
 static bool conclude(const Analysis *analysis, const Measurement *measurement, Finding *finding, Error *error) {
-    CellPlanes planes;
-    bool ok = survey_page(&planes, &measurement->summary_shape, &measurement->summary, error) &&
-              make_rules(&planes, finding->table, error);
-    finding->blank = ok && finds_only_dust(&planes, finding->table);
-    if (finding->blank) memset(finding->table, 0, analysis->table_bytes);
-    survey_free(&planes);
-    return ok;
+    CellPlanes planes = cell_planes(&measurement->shape, &measurement->summary);
+    InkRule *rules = finding->table;
+    for (int64_t y = 0; y < planes.down; y++)
+        memcpy(rules + y * planes.across, result_rules(band_row(&planes.result, y), planes.across),
+               (size_t)planes.across * sizeof *rules);
+    if (planes.has_gray) {
+        if (!settle_dark_areas(&planes, rules, error)) return false;
+        clear_sheet_edges(&planes, rules);
+    }
+    finding->blank = finds_only_dust(&planes, rules);
+    if (finding->blank) memset(rules, 0, analysis->table_bytes);
+    return true;
 }
 
-bool lower_document_threshold(Chain *chain, Error *error) {
-    lower_to_bytes(chain);
+static bool find_rules(Chain *chain, const Finding **found, size_t *table_bytes, Error *error) {
     int start = chain->count;
     Stage *cells = chain_add(chain, STAGE_CELLS, cells_shape(&chain->out));
     cells->radius = TEXTURE_RADIUS;
     cells->block.width = CELL_SIDE;
     cells->block.height = CELL_SIDE;
+    Stage *rules = chain_add(chain, STAGE_INK_RULES, ink_rules_shape(&chain->out));
+    rules->table.data = &document_network;
+    rules->table.bytes = sizeof document_network;
     size_t count = image_bytes(&cells->out) / CELL_MEASURES;
-    Analysis analysis = {.table_bytes = count * sizeof(InkRule),
-                         .working_bytes = count * (PLANE_BYTES_A_CELL + DARK_AREA_BYTES_A_CELL),
+    *table_bytes = count * sizeof(InkRule);
+    Analysis analysis = {.table_bytes = *table_bytes,
+                         .working_bytes = survey_bytes(&cells->out) + count * DARK_AREA_BYTES_A_CELL,
                          .conclude = conclude};
-    const Finding *found;
-    if (!chain_analyse_summary(chain, start, analysis, &found, error)) return false;
+    return chain_analyse_summary(chain, start, analysis, found, error);
+}
 
+bool lower_document_threshold(Chain *chain, Error *error) {
+    lower_to_bytes(chain);
+    const Finding *found;
+    size_t table_bytes;
+    if (!find_rules(chain, &found, &table_bytes, error)) return false;
     Stage *ink = chain_add(chain, STAGE_INK, chain_bilevel(chain));
     ink->radius = TEXTURE_RADIUS;
     ink->table.data = found ? found->table : NULL;
-    ink->table.bytes = analysis.table_bytes;
+    ink->table.bytes = table_bytes;
     chain_report(chain)->has_blank = true;
     chain_report(chain)->blank = found && found->blank;
     return true;

@@ -22,7 +22,7 @@ import optax
 from contests import Gray, Ink
 from numpy.typing import NDArray
 
-# These follow src/ops/document/network.h and kernels/math/cells.h.
+# These follow kernels/math/ink_rules.h and kernels/math/cells.h.
 SIZES = (42, 32, 24, 5)
 CELL = 8
 LARGEST_WEIGHT = 127 / 64
@@ -189,10 +189,11 @@ def fit(random: np.random.Generator, data: list[Array]) -> Layers:
 
 def as_c(layers: Layers) -> str:
     text = '/* Written by tests/bench/documents/fit.py. */\n#include "ops/document/network.h"\n'
+    text += "\nconst Network document_network = {\n"
     for name, (weights, biases) in zip(("first", "second", "last"), layers):
         numbers = ", ".join(f"{number:.4f}f" for number in np.vstack([weights, biases]).ravel())
-        text += f"\nconst float network_{name}[] = {{{numbers}}};\n"
-    return text
+        text += f".{name} = {{{numbers}}},\n"
+    return text + "};\n"
 
 
 def main() -> None:
