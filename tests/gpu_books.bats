@@ -52,9 +52,6 @@ joins_like_cpu() {
     text_page 1 | pamtopng >in/2.png
     joins_like_cpu '2 gpu>gpu' book.tif invert in --pages 1
     fails 1 '--pages begins at 2' gpuimg invert in/2.png --pages 2 --device gpu
-    gpuimg threshold in --split --device gpu -o gpu/
-    gpuimg threshold in --split --device cpu -o cpu/
-    same_pictures cpu gpu
 }
 
 @test "gpu: an input that the lane gives up is joined once, or stops the book" {

@@ -214,3 +214,70 @@ as_on_cpu() {
     gpuimg crop --box 4x4 --device cpu in -o cpu/
     same_pictures cpu auto
 }
+
+@test "gpu: --split writes each page from the lane, and reports the pages in order" {
+    need_gpu
+    export EMULATED_GPU_MEMORY=4000000000
+    sample book in/mixed.tif 9 plain lzw fax deflate jpeg packbits deep turned
+    sample book in/faxes.tif 3 fax
+    gpuimg convert --pages 1 in/mixed.tif -o in/single.png
+    as_on_cpu '1 cpu>gpu 2 gpu>gpu' 0 blur --split --format png in
+    equals "$(files_in gpu | wc -w)" 13
+    as_on_cpu '1 cpu>cpu 2 gpu>cpu' 0 invert --split --format pam -j 5 in
+    as_on_cpu '1 cpu>gpu 1 gpu>gpu' 1 threshold --split --pages 2-3,7 --drop-blank --format pdf in
+    as_on_cpu '3 cpu>cpu' 0 invert --split --verify in
+    rm in/*
+    sample stacks in
+    as_on_cpu '4 gpu>gpu' 0 resize --scale 0.5 --split -j 4 in
+    rm in/*
+    sample repeated in/long.tif 1001 16
+    EMULATED_GPU_MEMORY=3000000 as_on_cpu '1 gpu>cpu' 0 invert --split --format pgm -j 6 in
+    [[ -e gpu/long-invert-0001.pgm ]]
+}
+
+@test "gpu: --split keeps the rules on existing files for each page" {
+    need_gpu
+    sample book in/book.tif 30 plain deflate
+    gpuimg invert --split --device cpu in -o cpu/
+    mkdir gpu
+    echo mine >gpu/book-invert-020.tif
+    export EMULATED_GPU_MEMORY=3000000
+    fails 1 exists gpuimg invert --split --device gpu -j 3 in -o gpu/
+    equals "$(files_in gpu | wc -w)" 20
+    rm gpu/book-invert-00*
+    gpuimg invert --split --device gpu -j 3 --skip-existing in -o gpu/
+    equals "$(files_in gpu | wc -w) $(cat gpu/book-invert-020.tif)" '30 mine'
+    on_gpu '1 gpu>gpu' invert --split -j 3 in -o gpu/
+    same_pictures cpu gpu
+}
+
+@test "gpu: after a fault the CPU splits off the pages that the lane has not" {
+    need_emulator
+    sample book in/book.tif 24 plain plain fax
+    gpuimg convert --split --compression none --device cpu in -o cpu/
+    export EMULATED_GPU_MEMORY=100000
+    local shared=0
+    for ((call = 20; call < 2000; call += 11)); do
+        rm -rf out
+        EMULATED_GPU_FAIL_CALL=$call gpuimg convert --split --compression none --device gpu -j 3 --json in -o out/ \
+            >report 2>said
+        same_pictures cpu out
+        equals "$(grep -o '"page":[0-9]*' report | xargs)" "$(seq -f page:%g 24 | xargs)"
+        [[ -s said ]] || break
+        [[ $(count_routes <report) != '1 gpu>cpu' ]] || shared=$((shared + 1))
+    done
+    ((shared > 3))
+}
+
+@test "gpu: auto moves the rest of a long file that it is splitting to the lane" {
+    need_emulator
+    for side in 2000 4000 8000; do
+        sample slow_start in/book.tif $side
+        rm -rf auto
+        gpuimg crop --box 4x4 --split --json -j 3 in -o auto/ >report
+        [[ $(count_routes <report) == '1 cpu>cpu' ]] || break
+    done
+    equals "$(count_routes <report)" '1 gpu>gpu'
+    gpuimg crop --box 4x4 --split --device cpu in -o cpu/
+    same_pictures cpu auto
+}

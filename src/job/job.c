@@ -19,6 +19,7 @@ static void report(Job *job, Status status, const char *cause) {
     /* How far a job had come when it failed depends on the device, and matters only if its pages are files. */
     if (status == STATUS_FAILED && !queue->request->split) page_log_free(&job->pages);
     if (status == STATUS_FAILED && queue->listing && !job_streams_facts(job)) listing_drop(queue->listing, &job->facts);
+    if (queue->request->split) page_log_sort(&job->pages);
     Outcome outcome = {.request = queue->request,
                        .input = job->input,
                        .output = job->output,
@@ -137,6 +138,7 @@ bool job_note_page(Job *job, int64_t number, const Chain *chain, Error *error) {
 }
 
 void job_start_again(Job *job) {
+    if (job->queue->request->split) return;
     page_log_free(&job->pages);
     recording_close(job->recording);
     job->recording = NULL;

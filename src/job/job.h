@@ -44,7 +44,7 @@ bool job_note_page(Job *job, int64_t number, const Chain *chain, Error *error);
 /* Whether the facts of its pages may be printed before it has ended, as Printer.streams describes. */
 bool job_streams_facts(const Job *job);
 
-/* Forgets an attempt at the job that has published nothing. */
+/* Forgets an attempt at the job, which has published nothing; or with --split keeps it, to go on from there. */
 void job_start_again(Job *job);
 
 /* Reports how the job ended. Unless that is STATUS_OK, `error` says why. */

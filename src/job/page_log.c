@@ -1,5 +1,7 @@
 #include "job/page_log.h"
 
+#include <stdlib.h>
+
 bool page_log_add(PageLog *log, int64_t number, PageFate fate, const StepReport *reports, int report_count,
                   Error *error) {
     LoggedPage page = {number, fate, report_count, log->reports.size / sizeof *reports};
@@ -15,6 +17,23 @@ bool page_log_add_all(PageLog *log, const PageLog *later, Error *error) {
         if (!page_log_add(log, pages[i].number, pages[i].fate, reports, pages[i].report_count, error)) return false;
     }
     return true;
+}
+
+static int compare_numbers(const void *first, const void *second) {
+    int64_t a = ((const LoggedPage *)first)->number;
+    int64_t b = ((const LoggedPage *)second)->number;
+    return (a > b) - (a < b);
+}
+
+void page_log_sort(PageLog *log) {
+    size_t count = log->pages.size / sizeof(LoggedPage);
+    if (count) qsort(log->pages.data, count, sizeof(LoggedPage), compare_numbers);
+}
+
+bool page_log_has(const PageLog *log, int64_t number) {
+    size_t count;
+    const LoggedPage *pages = page_log_pages(log, &count);
+    return count && bsearch(&(LoggedPage){.number = number}, pages, count, sizeof *pages, compare_numbers);
 }
 
 size_t page_log_count(const PageLog *log, PageFate fate) {

@@ -18,7 +18,7 @@ typedef struct {
 
 /* All zeros is an empty one. */
 typedef struct {
-    Buffer pages;   /* an array of LoggedPage, in order */
+    Buffer pages;   /* an array of LoggedPage; in order, unless the lane has split them */
     Buffer reports; /* an array of StepReport */
     int digits;     /* of the number in the names that --split gives */
 } PageLog;
@@ -35,6 +35,11 @@ static inline const StepReport *page_log_report(const PageLog *log, const Logged
 bool page_log_add(PageLog *log, int64_t number, PageFate fate, const StepReport *reports, int report_count,
                   Error *error);
 bool page_log_add_all(PageLog *log, const PageLog *later, Error *error);
+
+void page_log_sort(PageLog *log);
+
+/* The log must be in order. */
+bool page_log_has(const PageLog *log, int64_t number);
 
 size_t page_log_count(const PageLog *log, PageFate fate);
 

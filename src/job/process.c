@@ -8,7 +8,7 @@ static Status process(Job *job, Document *document, PageWatch *watch, Error *err
     const Request *request = job->queue->request;
     if (!job_choose_format(job, document->reader->format, error)) return STATUS_FAILED;
     if (request->is_report) return survey_pages(job, document, error) ? STATUS_OK : STATUS_FAILED;
-    if (request->split) return split_pages(job, document, error);
+    if (request->split) return split_pages(job, document, watch, error);
     if (request->dry_run)
         return request->destination != TO_INPUT || transcode_headers(job, document, error) ? STATUS_OK : STATUS_FAILED;
     Result result;

@@ -39,20 +39,34 @@ static bool choose_formats(LaneFile *file, Error *error) {
     return sniffed.format && job_choose_format(&file->job, sniffed.format, error);
 }
 
-/* What was written to a stream cannot be taken back if the GPU then fails, and nor can the files of --split. */
-static bool can_write_again(const Job *job) {
+/* What was written to a stream cannot be taken back if the GPU then fails. Only the CPU's path has the readers by which
+ * the pages of --split are verified one by one. */
+static bool can_take(const Job *job) {
     const Request *request = job->queue->request;
-    return !request->split && (job->clearance.found != FOUND_STREAM || request->destination == TO_NOWHERE);
+    if (request->split) return !request->verify;
+    return job->clearance.found != FOUND_STREAM || request->destination == TO_NOWHERE;
 }
 
 LaneFile *file_open(const Job *job) {
     Error found_again_later;
     LaneFile *file = allocate(sizeof *file, &found_again_later);
     if (!file) return NULL;
-    *file = (LaneFile){.job = *job, .holders = 1, .input_holders = 1, .fd = -1};
-    if (!can_write_again(job) || !open_input(file, &found_again_later) || !choose_formats(file, &found_again_later))
+    *file = (LaneFile){.job = *job, .holders = 1, .input_holders = 1, .fd = -1, .noting = PTHREAD_MUTEX_INITIALIZER};
+    if (!can_take(job) || !open_input(file, &found_again_later) || !choose_formats(file, &found_again_later))
         file->refused = true;
     return file;
+}
+
+void file_pass_published_pages(LaneFile *file) {
+    size_t count;
+    page_log_pages(&file->job.pages, &count);
+    if (!count || file->refused) return;
+    Error found_again_later;
+    ReadOptions options = job_read_options(&file->job);
+    bool ok = source_reader(&file->source, &options, &found_again_later) != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = source_next(&file->source, &found_again_later) && source_has_page(&file->source);
+    file->refused = !ok;
 }
 
 bool file_has_page(const LaneFile *file) {
@@ -72,21 +86,23 @@ void file_release_input(LaneFile *file) {
     if (file->fd >= 0) close(file->fd);
 }
 
-static void discard_output(FileOutput *output) {
-    if (!output) return;
-    sink_close(&output->sink);
-    result_discard(&output->result);
-    free(output);
+static void end_split_job(LaneFile *file) {
+    assert(file->job.queue->request->split);
+    Error error;
+    remarks_merge(&file->job.remarks, &file->source.last_remarks);
+    job_finish(&file->job, split_status(&file->job, &error), &error);
+}
+
+static void end_job_on_cpu(LaneFile *file) {
+    lane_output_discard(file->output);
+    job_start_again(&file->job);
+    job_run(&file->job);
 }
 
 void file_release(LaneFile *file) {
     if (--file->holders) return;
-    assert(!file->input_holders && (file->job_has_ended || file->refused));
-    if (!file->job_has_ended) {
-        discard_output(file->output);
-        job_start_again(&file->job);
-        job_run(&file->job);
-    }
+    assert(!file->input_holders);
+    if (!file->job_has_ended) (file->refused ? end_job_on_cpu : end_split_job)(file);
     free(file);
 }
 
@@ -101,48 +117,28 @@ void file_forget(LaneFile *file) {
     free(file);
 }
 
-static FileOutput *open_output(Job *job, bool will_pause, Error *error) {
-    FileOutput *output = allocate(sizeof *output, error);
-    if (!output || !(will_pause ? result_open_unlocked : result_open)(&output->result, job, error)) {
-        free(output);
-        return NULL;
-    }
-    output->sink =
-        (PageSink){.output = output->result.output, .format = job->format, .options = job->queue->request->write};
-    if (!job->queue->join) return output;
-    output->sink.writer = job_open_writer(job, NULL, error);
-    if (output->sink.writer) return output;
-    discard_output(output);
-    return NULL;
-}
-
-PageSink *file_sink(LaneFile *file, bool will_pause, Error *error) {
-    if (!file->output) file->output = open_output(&file->job, will_pause, error);
-    return file->output ? &file->output->sink : NULL;
-}
-
-/* A loss is left to the CPU's path to put into words. A failure of --verify must not be, as that would hide it. */
+/* A failure of --verify must not be left to the CPU's path, as that would hide it. */
 bool file_publish(LaneFile *file) {
     Job *job = &file->job;
-    FileOutput *output = file->output;
     Error error;
     remarks_merge(&job->remarks, &file->source.last_remarks);
-    if (job->queue->request->is_report) {
+    if (job->queue->request->is_report)
         job_finish(job, survey_verify(job, &error) ? STATUS_OK : STATUS_FAILED, &error);
-        file->job_has_ended = true;
-        return true;
-    }
-    if (!output) {
+    else if (!file->output)
         job_finish(job, STATUS_SKIPPED, &(Error){EVERY_PAGE_IS_BLANK});
-        file->job_has_ended = true;
-        return true;
-    }
-    if (!sink_finish(&output->sink, &error)) return false;
-    remarks_merge(&job->remarks, &output->sink.remarks);
-    if (!job_check_losses(job, &error)) return false;
-    job_finish(job, result_publish(&output->result, NULL, &error), &error);
-    free(output);
+    else if (lane_output_complete(file->output))
+        job_finish(job, lane_output_publish(file->output, &error), &error);
+    else
+        return false;
     file->output = NULL;
     file->job_has_ended = true;
     return true;
+}
+
+bool file_note_split_page(LaneFile *file, const SplitPage *page) {
+    Error found_again_later;
+    pthread_mutex_lock(&file->noting);
+    bool ok = split_page_note(&file->job, page, &found_again_later);
+    pthread_mutex_unlock(&file->noting);
+    return ok;
 }

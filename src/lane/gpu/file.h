@@ -2,17 +2,16 @@
  *
  * A file lives while it is held: by each of its items, and by the reading of further pages. Whoever lets go last, of a
  * file that has not been published, does all of the job by the CPU's path. So a job is never lost, whatever went wrong,
- * and the functions that let go may take long. */
+ * and the functions that let go may take long.
+ *
+ * With --split each item has an output of its own, which any worker publishes. The job ends when the last lets go. */
 #pragma once
 
-#include "codec/gpu/sink.h"
-#include "codec/gpu/source.h"
-#include "job/result.h"
+#include <pthread.h>
 
-typedef struct {
-    Result result;
-    PageSink sink;
-} FileOutput;
+#include "codec/gpu/source.h"
+#include "job/split.h"
+#include "lane/gpu/output.h"
 
 typedef struct LaneFile {
     Job job;
@@ -33,14 +32,19 @@ typedef struct LaneFile {
     struct BatchItem *last_admitted; /* or NULL, if that has been written */
 
     /* For the one worker that is writing pages. */
-    FileOutput *output; /* from the first page to the last */
+    LaneOutput *output; /* from the first page to the last */
     int64_t pages_written;
     bool job_has_ended;
+
+    pthread_mutex_t noting; /* of split pages in the job */
 } LaneFile;
 
 /* Takes over a job that has begun, and gives the caller the hold for reading. A file that the lane cannot take is
  * refused from the start. NULL, with the job still the caller's, if there is no memory. */
 LaneFile *file_open(const Job *job);
+
+/* For a job that the CPU's path has begun: moves past any pages that it has split off, or else refuses the file. */
+void file_pass_published_pages(LaneFile *file);
 
 /* Whether there is a page to open an item for. */
 bool file_has_page(const LaneFile *file);
@@ -56,10 +60,9 @@ void file_end_reading(LaneFile *file);
 /* Does the same for the only holder, but leaves the job as it is. */
 void file_forget(LaneFile *file);
 
-/* Where the next page goes, or NULL on failure. `will_pause` says that the worker will turn to other work before the
- * last page. */
-PageSink *file_sink(LaneFile *file, bool will_pause, Error *error);
-
 /* After the last page: completes and publishes the output, and ends the job; if every page was dropped, as
  * skipped. False leaves that to the CPU's path. */
 bool file_publish(LaneFile *file);
+
+/* With --split, in place of that: a page's output has been published, or the page dropped. */
+bool file_note_split_page(LaneFile *file, const SplitPage *page);

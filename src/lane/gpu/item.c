@@ -49,6 +49,7 @@ static bool choose_decoder(BatchItem *item) {
     item->decoder = gpu_decoder_for(&item->decoding);
     const Reader *reader = file->source.reader;
     item->number = reader ? reader->number : 1;
+    if (item->page == 0 && file->job.queue->request->split) split_choose_digits(&file->job, reader);
     /* Without a Reader, nothing would tell that the chosen pages do not exist. */
     return item->decoder && (reader || page_list_highest(item->decoding.options.pages) <= 1);
 }
@@ -72,7 +73,7 @@ static bool choose_encoder(BatchItem *item) {
     const Metadata *metadata = &item->decoding.metadata;
     /* Of what decides the options, the result's metadata has all that the input's has, unless it is stripped or
      * the page is joined to others. */
-    if (item->page == 0)
+    if (item->page == 0 || request->split)
         file->coding_options = request->strip || request->join
                                    ? request->write
                                    : sink_coding_options(file->job.format, request->write, metadata);
@@ -101,7 +102,8 @@ BatchItem *item_open(LaneFile *file) {
     *item = (BatchItem){.file = file, .page = file->pages_read++, .holds_input = true};
     file_hold(file);
     bool is_report = file->job.queue->request->is_report;
-    bool has_place = item->page == 0 || is_report || format_info(file->job.format)->pages;
+    bool is_split = file->job.queue->request->split;
+    bool has_place = item->page == 0 || is_report || is_split || format_info(file->job.format)->pages;
     if (!has_place || !choose_decoder(item) || !item_lower(item, &error) ||
         !job_suits_lane(&file->job, &item->chain, &item->decoding.metadata) || !choose_encoder(item) ||
         !look_for_next_page(item, &error)) {
@@ -119,8 +121,20 @@ BatchItem *item_open(LaneFile *file) {
     return item;
 }
 
+bool item_name_output(BatchItem *item) {
+    const Job *whole = &item->file->job;
+    if (!whole->queue->request->split) return true;
+    Error found_again_later;
+    item->split = allocate(sizeof *item->split, &found_again_later);
+    item->host_bytes += sizeof *item->split;
+    return item->split && split_page_begin(item->split, whole, item->number, &found_again_later) &&
+           item->split->status == STATUS_OK;
+}
+
 void item_free(BatchItem *item) {
     LaneFile *file = item->file;
+    if (item->split) page_log_free(&item->split->job.pages);
+    free(item->split);
     chain_free(&item->chain);
     gpu_decoding_free(item->decoder, &item->decoding);
     close_input(item);
@@ -151,37 +165,52 @@ bool items_upload(const ItemList *items, Staging *staging, Error *error) {
     return transfer_end(&transfer, error) && cuda_ok(cudaStreamSynchronize(staging->stream), error);
 }
 
-/* The metadata is made only now, because a chain's true shape is known only once it has run. */
-static bool write_result(BatchItem *item, bool will_pause, Transfer *transfer) {
-    LaneFile *file = item->file;
-    Job *job = &file->job;
+/* The metadata is made only now, because a chain's true shape is known only once it has run. The output is opened for
+ * its first page. */
+static bool write_result(BatchItem *item, Job *job, LaneOutput **output, bool will_pause, Transfer *transfer) {
     Error found_again_later;
-    PageSink *sink = file_sink(file, will_pause, &found_again_later);
-    if (!sink) return false;
+    if (!*output) *output = lane_output_open(job, will_pause, &found_again_later);
+    if (!*output) return false;
     Metadata metadata = {0};
     double before = clock_seconds();
     bool ok = job_metadata(job, &item->chain, &item->decoding.metadata, &metadata, &found_again_later) &&
-              item->encoder->write(&item->encoding, &metadata, transfer, sink, &found_again_later);
+              item->encoder->write(&item->encoding, &metadata, transfer, &(*output)->sink, &found_again_later);
     if (!item->route.gpu_encodes) item->timings.encode = clock_seconds() - before;
     remarks_merge(&job->remarks, &metadata.remarks);
     metadata_free(&metadata);
     return ok;
 }
 
-static bool write_page(BatchItem *item, bool will_pause, Transfer *transfer) {
-    LaneFile *file = item->file;
-    Job *job = &file->job;
-    assert(!item->refused && item->page == file->pages_written);
-    file->pages_written++;
+static bool write_page(BatchItem *item, Job *job, LaneOutput **output, bool will_pause, Transfer *transfer) {
+    assert(!item->refused);
     Error found_again_later;
     remarks_merge(&job->remarks, &item->decoding.metadata.remarks);
     bool ok = job->queue->request->is_report
                   ? survey_keep_page(job, item->decoding.format, item->number, &item->chain, &item->decoding.metadata,
                                      &found_again_later)
-                  : job_drops_page(job, &item->chain) || write_result(item, will_pause, transfer);
+                  : job_drops_page(job, &item->chain) || write_result(item, job, output, will_pause, transfer);
     timings_add(&job->timings, &item->timings);
     return ok && job_check_losses(job, &found_again_later) &&
            job_note_page(job, item->number, &item->chain, &found_again_later);
+}
+
+static bool write_next_page(BatchItem *item, bool will_pause, Transfer *transfer) {
+    LaneFile *file = item->file;
+    assert(item->page == file->pages_written);
+    file->pages_written++;
+    return write_page(item, &file->job, &file->output, will_pause, transfer) && (!item->is_last || file_publish(file));
+}
+
+static bool write_split_page(BatchItem *item, Transfer *transfer) {
+    SplitPage *page = item->split;
+    LaneOutput *output = NULL;
+    if (!write_page(item, &page->job, &output, false, transfer) || (output && !lane_output_complete(output))) {
+        lane_output_discard(output);
+        return false;
+    }
+    Error found_again_later;
+    if (output) page->status = lane_output_publish(output, &found_again_later);
+    return page->status != STATUS_FAILED && file_note_split_page(item->file, page);
 }
 
 bool items_write_results(const ItemList *items, Staging *staging, size_t *published, Error *error) {
@@ -191,8 +220,8 @@ bool items_write_results(const ItemList *items, Staging *staging, size_t *publis
     for (BatchItem *item = items->first; item; item = item->next) {
         LaneFile *file = item->file;
         bool will_pause = file == items->last->file && !items->last->is_last;
-        if (transfer.failed || file->refused || !write_page(item, will_pause, &transfer) ||
-            (item->is_last && !file_publish(file)))
+        if (transfer.failed || file->refused ||
+            !(item->split ? write_split_page(item, &transfer) : write_next_page(item, will_pause, &transfer)))
             file->refused = true;
         else
             *published += item->is_last;

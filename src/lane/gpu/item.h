@@ -13,6 +13,7 @@ typedef struct BatchItem {
     int64_t number;     /* in its file, from 1 */
     bool may_have_next; /* as far as can be told when it is opened */
     bool is_last;       /* which is certain once it has been uploaded */
+    SplitPage *split;   /* with --split; otherwise NULL */
     Timings timings;
     Route route;
     Chain chain;
@@ -54,6 +55,14 @@ void list_move(ItemList *to, ItemList *from);
  * Unless the GPU decodes the page, the one after it can be opened only when it has been uploaded. */
 BatchItem *item_open(LaneFile *file);
 
+/* With --split, names the page's output. False if that is not free to be written, which the CPU's path must settle. */
+bool item_name_output(BatchItem *item);
+
+/* Whether no later page goes into the same output. */
+static inline bool item_ends_output(const BatchItem *item) {
+    return item->is_last || item->split;
+}
+
 /* Lowers the job's recipe into `chain`, which holds nothing. The caller frees that, after a failure too. */
 bool item_lower(BatchItem *item, Error *error);
 
@@ -64,6 +73,7 @@ void item_free(BatchItem *item);
  */
 bool items_upload(const ItemList *items, Staging *staging, Error *error);
 
-/* Writes items whose `encoded` addresses rise, and each of which is its file's next. Only the last may leave its file
- * unfinished. It publishes the files that they end, and counts those. A file whose page is not written is refused. */
+/* Writes items whose `encoded` addresses rise, and each of which is its output's next. Only the last may leave its
+ * output unfinished. It publishes the outputs that they end, and counts the inputs whose last page is among them. A
+ * file whose page is not written is refused. */
 bool items_write_results(const ItemList *items, Staging *staging, size_t *published, Error *error);

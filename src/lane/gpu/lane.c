@@ -50,6 +50,7 @@ bool lane_work(Lane *lane, Queue *queue, Job *begun, Error *error) {
     LaneFile *file = gpu && begun ? file_open(begun) : NULL;
     if (begun && !file) job_run(begun);
     if (!gpu) return false;
+    if (file) file_pass_published_pages(file);
     lane_lock(lane);
     lane->warn = queue->warn;
     if (!lane->has_limits) set_limits(lane);

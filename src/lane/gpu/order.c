@@ -4,6 +4,7 @@
 
 void order_admit(const ItemList *items) {
     for (BatchItem *item = items->first; item; item = item->next) {
+        if (item->split) continue;
         BatchItem *before = item->file->last_admitted;
         assert(!before || before->page < item->page);
         if (before) before->next_page = item;
@@ -14,7 +15,7 @@ void order_admit(const ItemList *items) {
 
 static void add_if_due(DuePages *due, BatchItem *item) {
     if (!item->has_run || item->awaits_page_before) return;
-    bool is_urgent = item->page > 0 || item->file->last_admitted->may_have_next;
+    bool is_urgent = !item->split && (item->page > 0 || item->file->last_admitted->may_have_next);
     list_append(is_urgent ? &due->urgent : &due->others, item);
 }
 
@@ -41,14 +42,14 @@ static bool joins_download(const ItemList *group, const BatchItem *next, size_t 
            added->encoded + added->encoded_bytes - group->first->encoding.encoded <= STAGING_BYTES;
 }
 
-/* Only the last file of a group is left unfinished, so that few outputs are open at once. */
+/* Only the last output of a group is left unfinished, so that few are open at once. */
 ItemList order_take(DuePages *due, size_t most_pages) {
     ItemList *list = due->urgent.first ? &due->urgent : &due->others;
     ItemList group = {0};
     do {
         list_append(&group, list_take_first(list));
         while (joins_download(&group, group.last->next_page, most_pages)) list_append(&group, group.last->next_page);
-    } while (group.last->is_last && joins_download(&group, list->first, most_pages));
+    } while (item_ends_output(group.last) && joins_download(&group, list->first, most_pages));
     return group;
 }
 

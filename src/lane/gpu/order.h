@@ -1,10 +1,10 @@
-/* The order in which results are written. A page is *due* when its batch has run and the pages before it in its file
- * have been written. Until then it waits in device memory. The lane's lock is held around every call. */
+/* The order in which results are written. A page is *due* when its batch has run and the pages before it in its
+ * output have been written. Until then it waits in device memory. The lane's lock is held around every call. */
 #pragma once
 
 #include "lane/gpu/item.h"
 
-/* The pages that are due, at most one of each file. All zeros is none. */
+/* The pages that are due, at most one of each output. All zeros is none. */
 typedef struct {
     /* A file is written by one worker at a time, so a long one ends soonest if that never pauses. These are the pages
      * of files whose writing has begun, or whose reading has not ended. */

@@ -205,7 +205,8 @@ static BatchItem *open_next_page(const Worker *worker) {
     LaneFile *file = worker->file;
     if (!file_has_page(file)) return NULL;
     BatchItem *item = item_open(file);
-    if (item && (item->page || worker->lane->should_take(&item->route, worker->queue))) return item;
+    if (item && (item->page || worker->lane->should_take(&item->route, worker->queue)) && item_name_output(item))
+        return item;
     file->refused = true;
     if (item) item_free(item);
     return NULL;
