@@ -8,7 +8,7 @@ TESTS ?= tests
 # ThreadSanitizer would sleep a second at every exit.
 BATS = TSAN_OPTIONS=atexit_sleep_ms=0 GPUIMG_GPU=$(GPU) GPUIMG_SANITIZE=$(SANITIZE) GPUIMG_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
 
-.PHONY: test-programs test test-gpu
+.PHONY: test-programs test test-gpu memcheck-gpu
 
 $(BUILD)/tests/support.a: $(SUPPORT)
 	@mkdir -p $(@D)
@@ -31,3 +31,15 @@ test: test-programs
 
 test-gpu: test-programs
 	GPUIMG_REQUIRE_GPU=1 $(BATS) --filter '^gpu: ' $(TESTS)
+
+# On a real GPU: the kernels on random stages, and each decoder on damaged files, under the toolkit's check of memory.
+MEMCHECK ?= compute-sanitizer --error-exitcode 1
+# About a fifth are refused for their headers, which leaves 10,000 for the GPU.
+MUTATIONS ?= 13000
+
+memcheck-gpu: test-programs
+	$(MEMCHECK) $(BUILD)/tests/unit/gpu/kernels stages
+	$(MEMCHECK) $(BUILD)/tests/unit/gpu/kernels chains
+	CASES=$(MUTATIONS) $(MEMCHECK) $(BUILD)/tests/unit/gpu/jpeg_decode damage
+	CASES=$(MUTATIONS) $(MEMCHECK) $(BUILD)/tests/unit/gpu/tiff_decode damage
+	CASES=$(MUTATIONS) $(MEMCHECK) $(BUILD)/tests/unit/gpu/png_codec damage
