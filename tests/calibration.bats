@@ -293,6 +293,58 @@ END
     grep -qa 'PlaneCount="10000"' out.tif
 }
 
+@test "a page that is split from an OME-TIFF has what is said of it, and nothing that grows with the stack" {
+    check <<'END'
+def point(name, place=''):
+    return f'<Point ID="Shape:{name}" X="1" Y="1" {place}/>'
+
+def split(images, frames):
+    listed = described = regions = ''
+    for i in range(images):
+        inner = '\n  <Channel Name="red"/>\n  <Channel Name="green"/>'
+        links = f'<ROIRef ID="ROI:{i}"/>'
+        track = point(i)
+        for t in range(frames):
+            for c in range(2):
+                inner += f'\n  <TiffData IFD="{(i * frames + t) * 2 + c}" FirstC="{c}" FirstT="{t}"/>'
+                inner += f'\n  <Plane TheZ="0" TheC="{c}" TheT="{t}" DeltaT="{i}{t}{c}"/>'
+            links += f'\n <ROIRef ID="ROI:{i}:{t}"/>'
+            regions += f'\n<ROI ID="ROI:{i}:{t}"><Union>' + point(f'lone{i}{t}', f'TheT="{t}"') + '</Union></ROI>'
+            track += '\n  ' + point(f'track{i}{t}', f'TheT="{t}"')
+        listed += f'\n <ImageRef ID="Image:{i}"/>'
+        described += '\n' + ome_image(inner, c=2, t=frames, number=i, after=links)
+        regions += f'\n<ROI ID="ROI:{i}"><Union>{track}</Union></ROI>'
+    text = ome_xml(f'<Dataset ID="Dataset:0">{listed}</Dataset>{described}', after=regions)
+    pages('in.tif', noise(images * frames * 2, 6, 8), text)
+    gpuimg('convert --split in.tif -f -o out.tif')
+    return f'out-{(frames + 2) * 2:03}.tif'  # the second image, frame and channel
+
+name = split(2, 2)
+equal(ome('ImageRef', name), [{'ID': 'Image:1'}])
+equal([each['Name'] for each in ome('Channel', name)], ['green'])
+equal(ome('Plane', name), [{'TheZ': '0', 'TheC': '0', 'TheT': '0', 'DeltaT': '111'}])
+equal([each['ID'] for each in ome('ROIRef', name)], ['ROI:1', 'ROI:1:1'])
+equal([each['ID'] for each in ome('Point', name)], ['Shape:lone11', 'Shape:1', 'Shape:track11'])
+text = tags(name)[270]
+equal(tags(split(5, 7))[270], text)
+
+# A region that two images share goes with each of them, and with no other.
+images = [ome_image(f'<TiffData IFD="{i}"/>', number=i, after='<ROIRef ID="ROI:0"/>' * (i < 2)) for i in range(3)]
+pages('in.tif', noise(3, 6, 8), ome_xml(''.join(images), after=f'<ROI ID="ROI:0"><Union>{point(0)}</Union></ROI>'))
+gpuimg('convert --split in.tif -f -o out.tif')
+equal([len(ome('ROI', f'out-00{page}.tif')) for page in (1, 2, 3)], [1, 1, 0])
+END
+}
+
+@test "the pages that are taken from an ImageJ stack keep their own labels" {
+    check <<'END'
+imwrite('in.tif', noise(9, 6, 8), imagej=True, metadata={'axes': 'TYX', 'Labels': list('abcdefghi'), 'Ranges': (1., 2.)})
+for chosen, labels in ('1', 'a'), ('9', 'i'), ('2-3,6,8', 'bcfh'):
+    run(f'convert --pages {chosen}')
+    equal((''.join(imagej()['Labels']), imagej()['Ranges']), (labels, (1, 2)))
+END
+}
+
 @test "an OME-TIFF's name keeps both parts of its extension" {
     picture a.ome.tif
     cp a.ome.tif b.OME.TIFF

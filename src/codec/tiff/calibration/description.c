@@ -25,6 +25,7 @@ void description_release(Description *description) {
     buffer_free(&description->text);
     buffer_free(&description->ome.images);
     buffer_free(&description->ome.runs);
+    ome_index_free(description->ome.index);
     buffer_free(&description->imagej.blocks);
     buffer_free(&description->imagej.bytes);
     free(description);

@@ -5,6 +5,7 @@
 
 #include "codec/metadata.h"
 #include "codec/tiff/calibration/kept_tags.h"
+#include "codec/tiff/calibration/ome_index.h"
 
 typedef enum {
     DESCRIPTION_PLAIN, /* any other text */
@@ -13,7 +14,8 @@ typedef enum {
     DESCRIPTION_SHAPED, /* tifffile's */
 } DescriptionKind;
 
-/* It does not change once it is read, and all the pages that it describes share it, on any thread. */
+/* It does not change once it is read, but for `ome.index`, and all the pages that it describes share it, on any thread.
+ */
 typedef struct {
     atomic_int users;
     DescriptionKind kind;
@@ -21,6 +23,7 @@ typedef struct {
     int64_t pages; /* that it tells of; unused for OME */
     struct {
         Buffer images, runs;
+        _Atomic(OmeIndex *) index; /* made when it is first needed */
     } ome;
     struct {
         int64_t channels, channel_step; /* the step is the pages from one channel to the next */

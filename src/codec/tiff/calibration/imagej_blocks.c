@@ -20,6 +20,7 @@ enum {
 typedef struct {
     uint32_t type;
     size_t offset, size;
+    int64_t followers; /* the further blocks of its run */
 } ImagejBlock;
 
 typedef struct {
@@ -50,7 +51,7 @@ static bool list_blocks(Description *description, IfdSource *source, const IfdEn
         uint32_t type = (uint32_t)ifd_get(bytes->data + at, 4, source->big_endian);
         int64_t end = index + (int64_t)ifd_get(bytes->data + at + 4, 4, source->big_endian);
         for (; index < end; index++) {
-            ImagejBlock block = {type, offset, (size_t)ifd_integer(source, sizes, index)};
+            ImagejBlock block = {type, offset, (size_t)ifd_integer(source, sizes, index), end - index - 1};
             *sound = index < sizes->count && block.size <= bytes->size - offset;
             if (!*sound) return true;
             put_in_host_order(bytes->data, &block, source->big_endian);
@@ -122,6 +123,13 @@ static bool stays(const ImagejBlock *block, int64_t labels, DescribedPages resul
     return has_page;
 }
 
+/* How many further labels of this one's run the result lacks. They are passed over at once, or else splitting a stack
+ * would take quadratic time. `labels` counts those up to this one. */
+static int64_t unused_followers(const ImagejBlock *label, int64_t labels, DescribedPages result, size_t next_page) {
+    if (next_page == result.count) return label->followers;
+    return clamp64(result.pages[next_page].place - labels, 0, label->followers);
+}
+
 static bool pack(Packed *packed, const Description *description, DescribedPages result, Remarks *remarks,
                  Error *error) {
     size_t count;
@@ -134,7 +142,10 @@ static bool pack(Packed *packed, const Description *description, DescribedPages 
         } else if (block->type == PLOT) {
             remarks_omit_content(remarks, "the data of its ImageJ plot");
         }
-        labels += block->type == LABELS;
+        if (block->type != LABELS) continue;
+        int64_t unused = unused_followers(block, labels + 1, result, next_page);
+        labels += 1 + unused;
+        block += unused;
     }
     return true;
 }

@@ -38,10 +38,15 @@ static inline const OmeImage *ome_image(const Description *description, int imag
     return (const OmeImage *)description->ome.images.data + image;
 }
 
+/* Whether so many of an image's planes are less than all that was recorded of it. */
+static inline bool ome_is_part(const OmeImage *image, int64_t planes) {
+    return image->is_spread || planes < image->own_planes;
+}
+
 OmePlane ome_plane_in(const Description *description, int64_t directory);
 
 /* A plane's place in its image's order. */
 int64_t ome_plane_number(const OmeImage *image, const int64_t at[OME_AXES]);
 
 /* Describes the result, and no other file. The caller frees the text, after a failure too. */
-bool ome_write(const Description *description, DescribedPages result, Buffer *text, Remarks *remarks, Error *error);
+bool ome_write(Description *description, DescribedPages result, Buffer *text, Remarks *remarks, Error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codec/tiff/calibration/geometry.h"
+#include "codec/tiff/calibration/ome_elements.h"
 
 typedef struct {
     const char *id;
@@ -27,15 +28,14 @@ int64_t ome_selected_number(const OmeSelection *selection, int64_t place) {
 }
 
 void ome_renumber(XmlTree *tree, XmlNode *element, const OmeSelection selections[OME_AXES]) {
-    static const char *const NAMES[OME_AXES] = {"TheZ", "TheC", "TheT"};
     for (int axis = 0; axis < OME_AXES; axis++) {
-        int64_t place = parse_count(xml_get(element, NAMES[axis]), -1);
+        int64_t place = ome_place_of(element, axis);
         if (place < 0) continue;
         int64_t number = ome_selected_number(&selections[axis], place);
         if (number < 0)
             element->removed = true;
         else if (number != place)
-            xml_set_number(tree, element, NAMES[axis], (double)number);
+            xml_set_number(tree, element, ome_place_attribute(axis), (double)number);
     }
 }
 
@@ -64,13 +64,17 @@ void ome_links_free(OmeLinks *links) {
     buffer_free(&links->targets);
 }
 
-/* NULL unless the element is a reference to something that is there. */
 static LinkTarget *target_of(const OmeLinks *links, const XmlNode *element) {
     size_t length = strlen(element->name);
     LinkTarget key = {.id = xml_get(element, "ID")};
     if (length < strlen("Ref") || strcmp(element->name + length - strlen("Ref"), "Ref") != 0) return NULL;
     if (!key.id || !links->targets.size) return NULL;
     return bsearch(&key, links->targets.data, links->targets.size / sizeof key, sizeof key, by_id);
+}
+
+XmlNode *ome_links_target(const OmeLinks *links, const XmlNode *element) {
+    const LinkTarget *target = target_of(links, element);
+    return target ? target->element : NULL;
 }
 
 /* A shape keeps its coordinates, and gets a transform that takes them to the result. Before the schema of 2016 the

@@ -23,6 +23,9 @@ typedef struct {
 
 bool ome_links_find(OmeLinks *links, const XmlTree *tree);
 
+/* NULL unless the element is a reference to something that is there. */
+XmlNode *ome_links_target(const OmeLinks *links, const XmlNode *element);
+
 /* Makes what an image of the result refers to true of it. */
 void ome_links_adapt(OmeLinks *links, XmlTree *tree, const XmlNode *image, const OmeSelection selections[OME_AXES],
                      const Change *change);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "codec/tiff/calibration/geometry.h"
+#include "codec/tiff/calibration/ome_elements.h"
+#include "codec/tiff/calibration/ome_excerpts.h"
 #include "codec/tiff/calibration/ome_links.h"
 
 static const char PROLOG[] = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>";
@@ -82,12 +84,10 @@ static void describe_step(XmlTree *tree, XmlNode *pixels, const char *name, cons
 /* Returns the last one that stays, or NULL. */
 static XmlNode *describe_channels(XmlTree *tree, XmlNode *pixels, const OmeSelection *selection, const Shape *shape) {
     XmlNode *last = NULL;
-    int64_t place = 0;
     for (XmlNode *channel = xml_child(pixels, "Channel"); channel; channel = xml_next(channel, "Channel")) {
-        channel->removed = ome_selected_number(selection, place) < 0;
+        channel->removed = ome_selected_number(selection, channel->number) < 0;
         xml_set_number(tree, channel, "SamplesPerPixel", shape->channels);
         if (!channel->removed) last = channel;
-        place++;
     }
     return last;
 }
@@ -156,7 +156,7 @@ static bool select_places(OmeSelection *selection, int axis, ImagePages own, Err
 /* An image keeps its sizes if the result has all that was recorded of it, even if that leaves gaps. */
 static bool describe_image(XmlTree *tree, OmeLinks *links, XmlNode *element, OmeImage image, ImagePages own,
                            const DescribedPage *first) {
-    bool is_part = image.is_spread || (int64_t)own.count < image.own_planes;
+    bool is_part = ome_is_part(&image, (int64_t)own.count);
     OmeSelection selections[OME_AXES];
     bool ok = true;
     for (int axis = 0; axis < OME_AXES; axis++) {
@@ -179,10 +179,8 @@ static bool describe_image(XmlTree *tree, OmeLinks *links, XmlNode *element, Ome
 
 /* An image that never had pixels stays. Pixels that are in the XML itself have not been processed, and go. */
 static void leave_image_out(OmeLinks *links, XmlNode *element, Remarks *remarks) {
-    const XmlNode *pixels = xml_child(element, "Pixels");
-    if (pixels && xml_child(pixels, "MetadataOnly") && !xml_child(pixels, "TiffData")) return;
-    if (pixels && xml_child(pixels, "BinData") && *xml_text(xml_child(pixels, "BinData")))
-        remarks_omit_content(remarks, "the pictures within its OME description");
+    if (ome_is_only_metadata(element)) return;
+    if (ome_embeds_pixels(element)) remarks_omit_content(remarks, "the pictures within its OME description");
     ome_links_abandon(links, element);
     element->removed = true;
 }
@@ -204,8 +202,8 @@ static bool describe_images(XmlTree *tree, const Description *description, Descr
 
     OmeLinks links = {0};
     bool ok = ome_links_find(&links, tree);
-    XmlNode *element = xml_child(tree->root, "Image");
-    for (int image = 0; ok && element; image++) {
+    for (XmlNode *element = xml_child(tree->root, "Image"); ok && element; element = xml_next(element, "Image")) {
+        int image = element->number;
         size_t first = next;
         while (next < result.count && pages[next].plane.image == image) next++;
         if (next == first)
@@ -213,7 +211,6 @@ static bool describe_images(XmlTree *tree, const Description *description, Descr
         else
             ok = describe_image(tree, &links, element, *ome_image(description, image),
                                 (ImagePages){pages + first, next - first}, &result.pages[pages[first].directory]);
-        element = xml_next(element, "Image");
     }
     if (ok) ome_links_finish(&links, tree);
     ome_links_free(&links);
@@ -254,12 +251,18 @@ static void describe_unknown_images(XmlTree *tree, DescribedPages result) {
     }
 }
 
-bool ome_write(const Description *description, DescribedPages result, Buffer *text, Remarks *remarks, Error *error) {
+/* The part of the description that bears on the result, which has one of its planes at least. */
+static bool take_known_part(Description *description, DescribedPages result, XmlTree *tree, Error *error) {
+    if (result.count > 1) return ome_parse(tree, description_text(description), error);
+    return ome_excerpt(description, ome_plane_in(description, result.pages[0].place), tree, error);
+}
+
+bool ome_write(Description *description, DescribedPages result, Buffer *text, Remarks *remarks, Error *error) {
     static const char EMPTY[] = "<OME xmlns=\"http://www.openmicroscopy.org/Schemas/OME/2016-06\"/>";
     bool known = false;
     for (size_t i = 0; i < result.count; i++) known |= ome_plane_in(description, result.pages[i].place).image >= 0;
     XmlTree tree;
-    bool ok = xml_parse(&tree, known ? description_text(description) : EMPTY, error);
+    bool ok = known ? take_known_part(description, result, &tree, error) : xml_parse(&tree, EMPTY, error);
     if (ok) {
         assert(tree.root);
         /* The result is another file, and needs no identity of its own since nothing refers to it. */

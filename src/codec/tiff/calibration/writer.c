@@ -22,7 +22,7 @@ DescribedPage calibration_described_page(const Page *page) {
 
 bool calibration_describe(Metadata *first, DescribedPages pages, bool before, bool after, Remarks *remarks,
                           Error *error) {
-    const Description *description = first->calibration->description;
+    Description *description = first->calibration->description;
     KeptTags *tags = &first->calibration->tags;
     /* Readers look for these in the first directory alone, and ImageJ takes its own for the whole file's. */
     if ((before && description->kind != DESCRIPTION_SHAPED) || (after && description->kind == DESCRIPTION_IMAGEJ)) {

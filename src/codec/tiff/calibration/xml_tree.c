@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 16 << 10, LARGEST_TREE_BYTES = 1 << 30, MOST_LEVELS = 100 };
+enum { BLOCK_BYTES = 16 << 10, LARGEST_TREE_BYTES = 1 << 30 };
 
 struct XmlAttribute {
     const char *name, *value; /* the value is NULL once it is removed */
@@ -54,7 +54,7 @@ void xml_free(XmlTree *tree) {
 typedef struct {
     XmlTree *tree;
     XML_Parser expat;
-    XmlNode **ends[MOST_LEVELS + 1]; /* where the next node of each open level is to be linked */
+    XmlNode **ends[XML_MOST_LEVELS + 1]; /* where the next node of each open level is to be linked */
     int level;
     Buffer text; /* since the last tag */
     bool stopped;
@@ -68,6 +68,7 @@ static void stop(Parser *parser) {
 static XmlNode *append_node(Parser *parser) {
     XmlNode *node = take(parser->tree, sizeof *node);
     if (!node) return NULL;
+    node->number = -1;
     *parser->ends[parser->level] = node;
     parser->ends[parser->level] = &node->next;
     return node;
@@ -94,7 +95,7 @@ static void copy_attributes(XmlTree *tree, XmlNode *element, const char **pairs)
 static void on_start(void *context, const char *name, const char **attributes) {
     Parser *parser = context;
     end_text(parser);
-    XmlNode *element = parser->level < MOST_LEVELS ? append_node(parser) : NULL;
+    XmlNode *element = parser->level < XML_MOST_LEVELS ? append_node(parser) : NULL;
     if (!element) {
         stop(parser);
         return;
@@ -211,6 +212,20 @@ XmlNode *xml_insert(XmlTree *tree, XmlNode *parent, XmlNode *before, const char 
     return element;
 }
 
+XmlNode *xml_copy_alone(XmlTree *tree, const XmlNode *node) {
+    XmlNode *copy = take(tree, sizeof *copy);
+    if (!copy) return NULL;
+    *copy = (XmlNode){.name = node->name, .text = node->text, .number = node->number};
+    XmlAttribute **end = &copy->attributes;
+    for (const XmlAttribute *attribute = node->attributes; attribute; attribute = attribute->next) {
+        *end = take(tree, sizeof **end);
+        if (!*end) return NULL;
+        **end = (XmlAttribute){.name = attribute->name, .value = attribute->value};
+        end = &(*end)->next;
+    }
+    return copy;
+}
+
 /* A reader would turn the white space of an attribute into blanks, and any carriage return into a line feed. */
 static void print_escaped(Printer *printer, const char *text, bool in_attribute) {
     static const char *const ENTITIES[] = {['&'] = "&amp;",  ['<'] = "&lt;",   ['>'] = "&gt;", ['"'] = "&quot;",
@@ -224,7 +239,7 @@ static void print_escaped(Printer *printer, const char *text, bool in_attribute)
     }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): MOST_LEVELS bounds it.
+// NOLINTNEXTLINE(misc-no-recursion): XML_MOST_LEVELS bounds it.
 static void print_element(Printer *printer, const XmlNode *element) {
     print_string(printer, "<");
     print_string(printer, element->name);

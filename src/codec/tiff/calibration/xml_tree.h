@@ -3,6 +3,8 @@
 
 #include "codec/tiff/calibration/printer.h"
 
+enum { XML_MOST_LEVELS = 100 };
+
 typedef struct XmlAttribute XmlAttribute;
 
 typedef struct XmlNode {
@@ -10,6 +12,7 @@ typedef struct XmlNode {
     const char *text;
     XmlAttribute *attributes;
     struct XmlNode *children, *next;
+    int number;   /* for the caller to set; xml_parse gives -1 */
     bool removed; /* set this to leave the node out of all that follows */
 } XmlNode;
 
@@ -47,6 +50,10 @@ void xml_set_number(XmlTree *tree, XmlNode *element, const char *name, double va
 
 /* Adds an element with its parent's prefix after the child `before`, or first for NULL. NULL after a failure. */
 XmlNode *xml_insert(XmlTree *tree, XmlNode *parent, XmlNode *before, const char *name);
+
+/* Copies a node without its children, for the caller to link. It shares its strings with the node, whose tree must
+ * outlast this one. NULL after a failure. */
+XmlNode *xml_copy_alone(XmlTree *tree, const XmlNode *node);
 
 /* Gives `prolog` and the root in UTF-8, and a NUL. The caller frees the text, after a failure too. */
 bool xml_write(const XmlTree *tree, const char *prolog, Buffer *text);
