@@ -202,3 +202,19 @@ c.png c-blur.png failed cpu cannot open: No such file or directory"
         zpty -w shell "$1"; zpty -w shell exit; zpty -r shell >/dev/null' _ $'gpuimg thr\t--met\tsa\t+ bl\t--sig\t2'
     equals "$(cat typed)" "threshold --method sauvola + blur --sigma 2"
 }
+
+@test "--quality gets one warning if no output has a format for it, and changes nothing" {
+    mkdir in
+    cp "$SAMPLES/photo.png" "$SAMPLES/page.png" in/
+    gpuimg blur in -o plain/
+    run -0 gpuimg blur --quality 50 in -o out/
+    [[ ${#lines[@]} == 1 && $output == "gpuimg: warning: --quality has no effect"* ]]
+    same_pictures out plain
+    fails 0 "--quality has no effect" gpuimg blur --quality 50 - <in/photo.png
+
+    gpuimg convert in/photo.png -o in/other.jpg
+    equals "$(gpuimg blur --quality 50 in -o mixed/ 2>&1)" ""
+    rm mixed/page-blur.png
+    equals "$(gpuimg blur --quality 50 --skip-existing in -o mixed/ 2>&1)" ""
+    for format in jpg webp pdf; do equals "$(gpuimg blur --quality 50 in/photo.png --format $format -o out/ 2>&1)" ""; done
+}

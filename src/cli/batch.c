@@ -150,6 +150,12 @@ int run_report(const Request *request, Run *run, const Printer *printer, void (*
     return status;
 }
 
+/* This waits for the end, since a file's content may pick the format. */
+static void warn_if_quality_was_unused(const Queue *queue) {
+    if (queue->request->write.quality_given && queue->succeeded && !queue->with_quality)
+        warn("warning: --quality has no effect, since no output is JPEG, WebP or PDF; see --format and --compression");
+}
+
 int run_recipe(const Command *command, Run *run) {
     const Request *request = &command->request;
     Plan plan;
@@ -164,6 +170,7 @@ int run_recipe(const Command *command, Run *run) {
             status = run_in_place(command, run, &queue);
         else
             status = request->join ? run_joined(run, &queue) : run_with_progress(run, &queue);
+        warn_if_quality_was_unused(&queue);
     }
     plan_free(&plan);
     return status;

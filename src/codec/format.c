@@ -7,7 +7,7 @@ static const FormatInfo FORMATS[FORMAT_COUNT] = {
     [FORMAT_NONE] = {"unknown", .extensions = ""},
     [FORMAT_PNG] = {"PNG", "png", .alpha = true, .deep = true, .one_bit = true, .profile = true, .palette_entries = 256,
                     .palette_alpha = true, .resolution = true},
-    [FORMAT_JPEG] = {"JPEG", .extensions = "jpg jpeg jpe jfif", .profile = true, .resolution = true},
+    [FORMAT_JPEG] = {"JPEG", .extensions = "jpg jpeg jpe jfif", .profile = true, .resolution = true, .quality = true},
     [FORMAT_TIFF] = {"TIFF", "tif tiff btf", .alpha = true, .deep = true, .one_bit = true, .pages = true,
                      .profile = true, .scientific = true, .palette_entries = 65536, .resolution = true},
     [FORMAT_PBM] = {"PBM", "pbm", .deep = true, .one_bit = true, .any_maxval = true, .pages = true},
@@ -17,10 +17,10 @@ static const FormatInfo FORMATS[FORMAT_COUNT] = {
     [FORMAT_PAM] = {"PAM", "pam", .alpha = true, .deep = true, .any_maxval = true, .pages = true},
     [FORMAT_BMP] = {"BMP", "bmp", .alpha = true, .resolution = true},
     [FORMAT_TGA] = {"TGA", "tga", .alpha = true},
-    [FORMAT_WEBP] = {"WebP", "webp", .alpha = true, .profile = true, .resolution = true},
+    [FORMAT_WEBP] = {"WebP", "webp", .alpha = true, .profile = true, .resolution = true, .quality = true},
     [FORMAT_GIF] = {"GIF", "gif", .alpha = true},
     [FORMAT_PDF] = {"PDF", "pdf", .alpha = true, .deep = true, .one_bit = true, .pages = true, .profile = true,
-                    .palette_entries = 256, .resolution = true},
+                    .palette_entries = 256, .resolution = true, .quality = true},
 };
 
 static const char FOREIGN_EXTENSIONS[] = "heic heif hif avif jxl jp2 j2k jpx jxr psd psb exr pfm hdr qoi xcf "

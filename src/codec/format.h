@@ -32,6 +32,7 @@ typedef struct {
     bool profile;           /* has a place for a colour profile */
     bool resolution;        /* and for a resolution */
     bool scientific;        /* holds extra bands and signed samples */
+    bool quality;           /* --quality bears on it */
     int palette_entries;    /* at most; 0 if we write it no palette */
     bool palette_alpha;     /* its palette's entries may be transparent */
 } FormatInfo;

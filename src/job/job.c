@@ -14,6 +14,11 @@ bool job_streams_facts(const Job *job) {
     return listing_streams(queue->listing) && !S_ISREG(job->input_status.st_mode) && !queue->request->verify;
 }
 
+/* A job that was skipped has only the name of its output. */
+static Format output_format_so_far(const Job *job) {
+    return job->format || !job->output ? job->format : format_from_extension(name_extension(job->output));
+}
+
 static void report(Job *job, Status status, const char *cause) {
     Queue *queue = job->queue;
     /* How far a job had come when it failed depends on the device, and matters only if its pages are files. */
@@ -36,6 +41,8 @@ static void report(Job *job, Status status, const char *cause) {
     else
         queue->report(&outcome);
     queue->failed += status == STATUS_FAILED;
+    queue->succeeded += status == STATUS_OK;
+    queue->with_quality += format_info(output_format_so_far(job))->quality;
     queue->finished++;
     page_log_free(&job->pages);
     free(job->output);

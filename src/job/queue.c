@@ -10,6 +10,8 @@ void queue_prepare(Queue *queue) {
     queue->next = 0;
     queue->finished = 0;
     queue->failed = 0;
+    queue->succeeded = 0;
+    queue->with_quality = 0;
     for (size_t i = 0; i < plan_entry_count(queue->plan); i++) queue->total += plan_includes(queue->plan, i);
 }
 

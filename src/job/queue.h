@@ -39,6 +39,8 @@ typedef struct {
     _Atomic size_t next;     /* the queue: the first entry that nobody has taken */
     _Atomic size_t finished; /* of `total` */
     _Atomic size_t failed;
+    _Atomic size_t succeeded;
+    _Atomic size_t with_quality; /* inputs whose output, written or not, has a format that --quality bears on */
 } Queue;
 
 /* Sets the fields below `warn`. No other thread may be making files meanwhile. */
