@@ -218,3 +218,12 @@ c.png c-blur.png failed cpu cannot open: No such file or directory"
     equals "$(gpuimg blur --quality 50 --skip-existing in -o mixed/ 2>&1)" ""
     for format in jpg webp pdf; do equals "$(gpuimg blur --quality 50 in/photo.png --format $format -o out/ 2>&1)" ""; done
 }
+
+@test "a factor that looks like a percentage is obeyed, with a warning" {
+    echo 'P2 2 1 255 0 9' >a.pgm
+    fails 0 "warning: --scale 50 means 50 times, or 5000%; did you mean --scale 50%?" gpuimg resize --scale 50 a.pgm
+    equals "$(gpuimg resize --scale 5000% a.pgm -o same.pgm 2>&1)" ""
+    cmp a-resize.pgm same.pgm
+    fails 0 "did you mean --amount 80%?" gpuimg blur + sharpen --amount 80 a.pgm
+    equals "$(gpuimg resize --scale 8 a.pgm -o small.pgm 2>&1)" ""
+}

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/mistakes.h"
 #include "cli/watcher.h"
 #include "run/run.h"
 
@@ -80,6 +81,7 @@ int main(int argc, char **argv) {
     if (!command_parse(&command, argc, argv, &error)) return usage_error(&command, &error);
     if (!describe(&command)) {
         if (!command_interpret(&command, &error)) return usage_error(&command, &error);
+        if (find_missing_percent(&command.request.recipe, &error)) complain(NULL, error.text);
         run = open_run(&command);
         status = run ? run_command(&command, run) : EXIT_FAILURE;
     }

@@ -106,6 +106,20 @@ void suggest_for_fraction(const Op *op, const Param *refused, const char *text, 
     }
 }
 
+bool find_missing_percent(const Recipe *recipe, Error *warning) {
+    enum { LEAST_LIKELY_PERCENTAGE = 10 };
+    for (const RecipeStep *step = recipe->steps; step < recipe->steps + recipe->count; step++)
+        for (int i = 0; i < op_param_count(step->op); i++) {
+            const Param *param = &step->op->params[i];
+            const Value *value = &step->values[i];
+            if (param->kind != PARAM_FACTOR || value->percent || value->number < LEAST_LIKELY_PERCENTAGE) continue;
+            error_set(warning, "warning: --%s %g means %g times, or %g%%; did you mean --%s %g%%?", param->name,
+                      value->number, value->number, 100 * value->number, param->name, value->number);
+            return true;
+        }
+    return false;
+}
+
 const char *op_for_other_name(const char *word) {
     static const char *const names[][2] = {
         {"binarize", "threshold"},

@@ -18,5 +18,9 @@ bool check_for_bare_output(const Request *request, Error *error);
  * op has an option that takes it, this adds a suggestion to the error. */
 void suggest_for_fraction(const Op *op, const Param *refused, const char *text, Error *error);
 
+/* Whether a factor is so large that it was more likely meant as a percentage. It may yet be meant as it stands, so this
+ * gives only a warning. */
+bool find_missing_percent(const Recipe *recipe, Error *warning);
+
 /* What to type for something that other programs call `word`, or NULL. */
 const char *op_for_other_name(const char *word);
