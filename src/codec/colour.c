@@ -12,8 +12,6 @@ enum { PIXELS_AT_ONCE = 256 };
 typedef enum {
     FROM_SAME_LAYOUT, /* the library takes and gives the pixels as they are */
     FROM_PAGE,        /* they have further samples, or another maxval */
-    FROM_CIE_LAB,
-    FROM_ICC_LAB,
 } PixelSource;
 
 struct ColourTransform {
@@ -103,15 +101,10 @@ void colour_describe_as_srgb(Metadata *metadata) {
     metadata->adobe_rgb = false;
 }
 
-bool colour_open_for_stored(StoredColours stored, int sample_bytes, const Buffer *profile, ColourTransform **transform,
-                            Error *error) {
+bool colour_open_for_inks(int sample_bytes, const Buffer *profile, ColourTransform **transform, Error *error) {
     assert(sample_bytes == 1 || sample_bytes == 2);
     *transform = NULL;
     Shape shape = plain_shape(1, 1, 3, sample_bytes == 1 ? UINT8_MAX : UINT16_MAX);
-    if (stored != STORED_CMYK) {
-        CachedTransform *cached = transform_cache_get(TYPE_Lab_16, &(Buffer){0}, error);
-        return wrap(cached, stored == STORED_CIE_LAB ? FROM_CIE_LAB : FROM_ICC_LAB, &shape, transform, error);
-    }
     if (!profile->size) return true;
     CachedTransform *cached = transform_cache_get(sample_bytes == 1 ? TYPE_CMYK_8 : TYPE_CMYK_16, profile, error);
     return wrap(cached, FROM_SAME_LAYOUT, &shape, transform, error);
@@ -119,16 +112,6 @@ bool colour_open_for_stored(StoredColours stored, int sample_bytes, const Buffer
 
 static uint32_t rescale(uint32_t sample, uint32_t from_maxval, uint32_t to_maxval) {
     return from_maxval == to_maxval ? sample : (sample * to_maxval + from_maxval / 2) / from_maxval;
-}
-
-/* Colour `c` of a pixel as the library takes it. Its Lab has 65535 for an L of 100 and for an a or b of 127, where
- * 16-bit TIFF has 65280 for all of those but the L of CIE Lab. */
-static uint32_t library_sample(const ColourTransform *self, uint32_t sample, int c, uint32_t library_maxval) {
-    uint32_t maxval = self->shape.maxval;
-    if (self->source == FROM_CIE_LAB && c > 0) sample ^= (maxval + 1) / 2;
-    bool ends_early = self->source == FROM_ICC_LAB || (self->source == FROM_CIE_LAB && c > 0);
-    if (ends_early && maxval == UINT16_MAX) maxval = 0xFF00;
-    return rescale(sample < maxval ? sample : maxval, maxval, library_maxval);
 }
 
 /* Converts the colours of up to PIXELS_AT_ONCE pixels, through copies in the library's layout. */
@@ -140,7 +123,8 @@ static void convert_copies(const ColourTransform *self, const uint8_t *from, uin
     for (int64_t x = 0; x < count; x++)
         for (int c = 0; c < 3; c++) {
             uint32_t sample = sample_get(shape, from, x * shape->channels + c);
-            sample_set(&library, (uint8_t *)before, 3 * x + c, library_sample(self, sample, c, library.maxval));
+            sample_set(&library, (uint8_t *)before, 3 * x + c,
+                       rescale((uint32_t)min64(sample, shape->maxval), shape->maxval, library.maxval));
         }
     cmsDoTransform(self->cached->handle, before, after, (cmsUInt32Number)count);
     for (int64_t x = 0; x < count; x++)

@@ -19,17 +19,9 @@ Metadata colour_description(const Metadata *metadata, uint8_t *room);
 /* Removes that part from the metadata of a page that has been converted. metadata_adapt then corrects its EXIF. */
 void colour_describe_as_srgb(Metadata *metadata);
 
-/* How a file stores the colours that a reader must convert. Samples have 8 or 16 bits, in host byte order. */
-typedef enum {
-    STORED_CMYK,    /* 0 is no ink */
-    STORED_CIE_LAB, /* as in TIFF: a and b are signed */
-    STORED_ICC_LAB, /* as in TIFF: a and b are unsigned, with 0 in the middle */
-} StoredColours;
-
-/* For a reader: from pixels of four or three such samples to RGB of the same depth. `profile` may be empty; CMYK
- * without a usable one gives NULL, and the reader then uses light_through_inks. */
-bool colour_open_for_stored(StoredColours stored, int sample_bytes, const Buffer *profile, ColourTransform **transform,
-                            Error *error);
+/* For a reader: from CMYK, in which 0 is no ink, to RGB of the same depth. Samples have 8 or 16 bits, in host byte
+ * order. `profile` may be empty; without a usable one this gives NULL, and the reader then uses light_through_inks. */
+bool colour_open_for_inks(int sample_bytes, const Buffer *profile, ColourTransform **transform, Error *error);
 
 /* Converts `count` pixels, and copies any alpha of a page. For any thread. `to` and `from` do not overlap. */
 void colour_convert(const ColourTransform *transform, const uint8_t *from, uint8_t *to, int64_t count);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "codec/colour.h"
+#include "codec/colour/lab.h"
+#include "codec/colour/library.h"
 #include "tests/unit/check.h"
 
 static Error error;
@@ -151,22 +153,43 @@ static void test_broken_profiles(uint64_t *seed) {
         *byte ^= flipped;
     }
     ColourTransform *transform;
-    CHECK(colour_open_for_stored(STORED_CMYK, 1, &metadata.profile, &transform, &error) && !transform, "RGB for CMYK");
+    CHECK(colour_open_for_inks(1, &metadata.profile, &transform, &error) && !transform, "RGB for CMYK");
     buffer_free(&metadata.profile);
 }
 
-static void check_lab(StoredColours stored, int bytes, const void *pixel) {
+static void check_lab(LabForm form, uint32_t maxval, uint16_t lightness, uint16_t a, uint16_t b) {
     static const int EXPECTED[3] = {0, 151, 218}; /* for an L of 55, an a of -37 and a b of -50 */
-    Shape shape = plain_shape(1, 1, 3, bytes == 1 ? 255 : 65535);
-    ColourTransform *transform;
-    CHECK(colour_open_for_stored(stored, bytes, &(Buffer){0}, &transform, &error), "%s", error.text);
-    uint16_t result[3];
-    colour_convert(transform, pixel, (uint8_t *)result, 1);
-    colour_close(transform);
+    uint16_t samples[3][LAB_MOST_PIXELS] = {{lightness}, {a}, {b}};
+    lab_to_srgb(form, maxval, samples, 1);
     for (int c = 0; c < 3; c++) {
-        double got = 255.0 * sample_get(&shape, (const uint8_t *)result, c) / shape.maxval;
+        double got = 255.0 * samples[c][0] / maxval;
         CHECK(fabs(got - EXPECTED[c]) <= 1, "%.1f for %d", got, EXPECTED[c]);
     }
+}
+
+static void open_lab_transform(void *argument) {
+    *(cmsHTRANSFORM *)argument = cmsCreateTransform(cmsCreateLab4Profile(NULL), TYPE_Lab_DBL, cmsCreate_sRGBProfile(),
+                                                    TYPE_RGB_DBL, INTENT_RELATIVE_COLORIMETRIC, cmsFLAGS_NOOPTIMIZE);
+}
+
+static void test_lab_against_library(uint64_t *seed) {
+    cmsHTRANSFORM transform = NULL;
+    LcmsBlocks blocks;
+    CHECK(lcms_run(&blocks, lcms_largest_block(&(Buffer){0}), open_lab_transform, &transform, &error), "%s",
+          error.text);
+    for (int i = 0; i < 100000; i++) {
+        uint16_t samples[3][LAB_MOST_PIXELS];
+        for (int c = 0; c < 3; c++) samples[c][0] = (uint16_t)random_between(seed, 0, 0xFF00);
+        cmsCIELab lab = {samples[0][0] * 100.0 / 0xFF00, samples[1][0] / 256.0 - 128, samples[2][0] / 256.0 - 128};
+        double expected[3];
+        cmsDoTransform(transform, &lab, expected, 1);
+        lab_to_srgb(LAB_ICC, UINT16_MAX, samples, 1);
+        for (int c = 0; c < 3; c++) {
+            double exact = UINT16_MAX * fmin(fmax(expected[c], 0), 1);
+            CHECK(fabs(samples[c][0] - exact) <= 1.5, "%u for %.2f", samples[c][0], exact);
+        }
+    }
+    lcms_free(&blocks);
 }
 
 int main(void) {
@@ -176,9 +199,10 @@ int main(void) {
     test_adobe_rgb();
     test_gammas();
     test_broken_profiles(&seed);
-    check_lab(STORED_CIE_LAB, 1, (const uint8_t[]){140, 256 - 37, 256 - 50});
-    check_lab(STORED_ICC_LAB, 1, (const uint8_t[]){140, 128 - 37, 128 - 50});
-    check_lab(STORED_CIE_LAB, 2, (const uint16_t[]){36044, (256 - 37) * 256, (256 - 50) * 256});
-    check_lab(STORED_ICC_LAB, 2, (const uint16_t[]){35904, (128 - 37) * 256, (128 - 50) * 256});
+    check_lab(LAB_CIE, UINT8_MAX, 140, 256 - 37, 256 - 50);
+    check_lab(LAB_ICC, UINT8_MAX, 140, 128 - 37, 128 - 50);
+    check_lab(LAB_CIE, UINT16_MAX, 36044, (256 - 37) * 256, (256 - 50) * 256);
+    check_lab(LAB_ICC, UINT16_MAX, 35904, (128 - 37) * 256, (128 - 50) * 256);
+    test_lab_against_library(&seed);
     return 0;
 }

@@ -51,16 +51,15 @@ static void build(void *argument) {
     CachedTransform *self = argument;
     int space = T_COLORSPACE(self->format);
     bool wide = T_BYTES(self->format) == 2;
-    cmsHPROFILE source = space == PT_Lab ? cmsCreateLab4Profile(NULL)
-                                         : cmsOpenProfileFromMem(self->profile.data, (uint32_t)self->profile.size);
+    cmsHPROFILE source = cmsOpenProfileFromMem(self->profile.data, (uint32_t)self->profile.size);
     if (!source) return;
     cmsHPROFILE srgb = cmsCreate_sRGBProfile();
     /* Optimising would replace these formulas by a coarse table, which is wrong by many levels near the edge of sRGB.
      */
-    bool exact = space == PT_Lab || space == PT_GRAY || (space == PT_RGB && wide);
+    bool exact = space == PT_GRAY || (space == PT_RGB && wide);
     cmsUInt32Number flags = cmsFLAGS_NOCACHE | (exact ? cmsFLAGS_NOOPTIMIZE : 0);
-    cmsUInt32Number intent = space == PT_Lab ? INTENT_RELATIVE_COLORIMETRIC : INTENT_PERCEPTUAL;
-    self->handle = cmsCreateTransform(source, self->format, srgb, wide ? TYPE_RGB_16 : TYPE_RGB_8, intent, flags);
+    self->handle =
+        cmsCreateTransform(source, self->format, srgb, wide ? TYPE_RGB_16 : TYPE_RGB_8, INTENT_PERCEPTUAL, flags);
     cmsCloseProfile(srgb);
     cmsCloseProfile(source);
     if (self->handle && space == PT_GRAY) self->is_srgb = keeps_grays(self);

@@ -7,10 +7,10 @@
 
 typedef struct {
     cmsUInt32Number format; /* of the input, as TYPE_RGB_8; the output is RGB of the same depth */
-    Buffer profile;         /* empty for Lab */
-    cmsHTRANSFORM handle;   /* NULL if the profile is broken or is for other channels */
-    bool is_srgb;           /* it changes nothing that one could see */
-    SrgbTable for_stage;    /* made when it is first asked for */
+    Buffer profile;
+    cmsHTRANSFORM handle; /* NULL if the profile is broken or is for other channels */
+    bool is_srgb;         /* it changes nothing that one could see */
+    SrgbTable for_stage;  /* made when it is first asked for */
     LcmsBlocks blocks;
     int references;
 } CachedTransform;

@@ -96,7 +96,7 @@ static bool find_matrix(Probe *probe) {
     return true;
 }
 
-static double srgb_signal(double light) {
+double srgb_signal(double light) {
     return light < 0.0031308 ? light * 12.92 : 1.055 * pow(light, 1 / 2.4) - 0.055;
 }
 

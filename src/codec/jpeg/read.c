@@ -159,7 +159,7 @@ static void choose_reduction(JpegReader *self, const ReductionLimit *limit) {
 
 static bool prepare_inks(JpegReader *self, Error *error) {
     Metadata *metadata = &self->base.metadata;
-    if (!colour_open_for_stored(STORED_CMYK, 1, &metadata->profile, &self->press, error)) return false;
+    if (!colour_open_for_inks(1, &metadata->profile, &self->press, error)) return false;
     if (metadata->profile.size && !self->press)
         remarks_warn(&metadata->remarks, "its colour profile cannot be used for CMYK, so its colours are approximate");
     buffer_free(&metadata->profile);

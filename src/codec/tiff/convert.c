@@ -3,10 +3,11 @@
 #include <assert.h>
 #include <string.h>
 
+#include "codec/colour/lab.h"
 #include "codec/samples.h"
 #include "kernels/math/point.h"
 
-enum { RUN_PIXELS = 256 };
+enum { RUN_PIXELS = LAB_MOST_PIXELS };
 
 /* Up to RUN_PIXELS pixels of a row, which are converted together. */
 typedef struct {
@@ -105,17 +106,22 @@ static void let_light_through(const PixelRange *run, Samples *colours) {
 static void transform_to_srgb(const PixelRange *run, Samples *colours) {
     const TiffPixels *pixels = run->pixels;
     const Shape *shape = &pixels->shape;
-    int stored_count = pixels->meaning == MEANS_INKS ? 4 : 3;
-    /* This stands for a and b where Lab holds the lightness alone. */
-    uint32_t neutral = pixels->meaning == MEANS_ICC_LAB ? (run->range + 1) / 2 : 0;
     uint16_t stored[MOST_COLOURS * RUN_PIXELS];
     uint16_t rgb[3 * RUN_PIXELS];
-    for (int c = 0; c < stored_count; c++)
-        for (int i = 0; i < run->count; i++)
-            sample_set(shape, (uint8_t *)stored, i * stored_count + c, c < pixels->colours ? colours[c][i] : neutral);
+    for (int c = 0; c < 4; c++)
+        for (int i = 0; i < run->count; i++) sample_set(shape, (uint8_t *)stored, 4 * i + c, colours[c][i]);
     colour_convert(pixels->transform, (const uint8_t *)stored, (uint8_t *)rgb, run->count);
     for (int c = 0; c < 3; c++)
         for (int i = 0; i < run->count; i++) colours[c][i] = (uint16_t)sample_get(shape, (uint8_t *)rgb, 3 * i + c);
+}
+
+static void convert_lab(const PixelRange *run, Samples *colours) {
+    LabForm form = run->pixels->meaning == MEANS_CIE_LAB ? LAB_CIE : LAB_ICC;
+    /* This stands for a and b where Lab holds the lightness alone. */
+    uint16_t neutral = form == LAB_ICC ? (uint16_t)((run->range + 1) / 2) : 0;
+    for (int c = run->pixels->colours; c < 3; c++)
+        for (int i = 0; i < run->count; i++) colours[c][i] = neutral;
+    lab_to_srgb(form, run->range, colours, run->count);
 }
 
 static void convert_colours(const PixelRange *run) {
@@ -127,6 +133,8 @@ static void convert_colours(const PixelRange *run) {
     if (pixels->associated) divide_by_alpha(run, colours);
     if (pixels->transform) {
         transform_to_srgb(run, colours);
+    } else if (pixels->meaning == MEANS_CIE_LAB || pixels->meaning == MEANS_ICC_LAB) {
+        convert_lab(run, colours);
     } else if (pixels->meaning == MEANS_INKS) {
         let_light_through(run, colours);
     } else if (pixels->meaning == MEANS_DARKNESS) {

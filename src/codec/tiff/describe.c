@@ -208,14 +208,12 @@ bool tiff_pixels_amend(const TiffPixels *pixels, Metadata *metadata, Error *erro
 
 bool tiff_pixels_prepare(TIFF *tiff, TiffPixels *pixels, Error *error) {
     bool whole_inks = pixels->meaning == MEANS_INKS && pixels->bits % 8 == 0;
-    if (pixels->transform || !(whole_inks || is_lab(pixels))) return true;
+    if (pixels->transform || !whole_inks) return true;
     uint32_t size = 0;
     uint8_t *bytes = NULL;
     TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &bytes);
     const Buffer profile = {bytes, size, size};
-    StoredColours lab = pixels->meaning == MEANS_CIE_LAB ? STORED_CIE_LAB : STORED_ICC_LAB;
-    return colour_open_for_stored(whole_inks ? STORED_CMYK : lab, pixels->bits / 8, &profile, &pixels->transform,
-                                  error);
+    return colour_open_for_inks(pixels->bits / 8, &profile, &pixels->transform, error);
 }
 
 void tiff_pixels_free(TiffPixels *pixels) {

@@ -31,7 +31,7 @@ typedef struct {
     const char *why_colours; /* the reason for that, unless the output format has no palettes at all */
     uint16_t *colour_table;  /* for MEANS_INDEX: red, green and blue for each index, up to the shape's maxval */
     const uint8_t *colour_bytes; /* the same up to 255, in the memory of that table */
-    ColourTransform *transform;  /* to sRGB, for Lab and for inks that have a profile */
+    ColourTransform *transform;  /* to sRGB, for inks that have a profile */
 } TiffPixels;
 
 /* Of one plane of `width` pixels. */
