@@ -42,6 +42,10 @@ check() {
     check clahe
 }
 
+@test "clahe's curves are the same on every instruction set, however large a tile is" {
+    unit tile_curve
+}
+
 @test "clahe changes only the brightness of colour, and counts only what is visible" {
     check clahe_colour
 }

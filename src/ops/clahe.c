@@ -2,11 +2,11 @@
  * of each histogram, and the device blends the curves. The tiles, the clipping and the rounding follow OpenCV's rules,
  * so that a model that was trained on its results can be given ours. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "kernels/math/equalize.h"
+#include "kernels/cpu/isa.h"
 #include "ops/op.h"
+#include "ops/tile_curve.h"
 
 enum { CLIP, TILES };
 
@@ -17,59 +17,17 @@ enum { MAX_TILES = 256, MAX_COUNTS = 1 << 26 };
  * also at least SLICE_OVER_COUNTS times as large as its counts, which keeps the summary small beside the image. */
 enum { SLICE_BYTES = 2 << 20, SLICE_OVER_COUNTS = 16 };
 
-/* Returns the total of the counts. */
-static uint64_t add_up_slices(const Stage *counting, const Band *summary, int across, int down, uint64_t *counts) {
-    size_t levels = counting->in.maxval + 1;
-    int64_t slices = counting->block.slices;
-    uint64_t total = 0;
-    for (int64_t y = 0; y < slices; y++) {
-        const uint8_t *tile = band_row(summary, down * slices + y) + across * tile_counts_bytes(&counting->in);
-        for (size_t level = 0; level < levels; level++) {
-            TileCount count;
-            memcpy(&count, tile + level * sizeof count, sizeof count);
-            counts[level] = (y ? counts[level] : 0) + count;
-            total += count;
-        }
-    }
-    return total;
-}
+ISA_TABLES(TileCurveLoops, tile_curve_loops);
 
-/* What lies over the limit is spread evenly, and its remainder at equal steps from level 0 on. This adds that
- * remainder, and returns the share that is still to be added to every level. */
-static uint64_t clip_counts(uint64_t *counts, size_t levels, uint64_t limit) {
-    uint64_t excess = 0;
-    for (size_t level = 0; level < levels; level++) {
-        /* Baseline x86 has no vector comparison of 64 bits, but it can make a mask of a difference's sign. */
-        uint64_t over = counts[level] - limit;
-        over &= (over >> 63) - 1;
-        excess += over;
-        counts[level] -= over;
-    }
-    uint64_t remainder = excess % levels;
-    uint64_t step = remainder ? levels / remainder : 0;
-    for (uint64_t i = 0; i < remainder; i++) counts[i * step]++;
-    return excess / levels;
-}
-
-/* A tile in which nothing is visible changes nothing. */
-static void make_curve(uint64_t *counts, uint64_t total, uint32_t maxval, double clip, float *sums, uint16_t *curve) {
-    size_t levels = (size_t)maxval + 1;
-    if (!total) {
-        for (size_t level = 0; level < levels; level++) curve[level] = (uint16_t)level;
-        return;
-    }
-    uint64_t limit = (uint64_t)max64((int64_t)(clip * (double)total / (double)levels), 1);
-    uint64_t share = clip > 0 ? clip_counts(counts, levels, limit) : 0;
-    int64_t sum = 0;
-    for (size_t level = 0; level < levels; level++) {
-        sum += (int64_t)(counts[level] + share);
-        sums[level] = (float)sum;
-    }
-    /* Floats from 2^23 on are whole numbers, so a sum with it rounds as lrintf does, but needs no call. The
-     * result is the sum's low 16 bits. This is a loop of its own so that it can use vectors. */
-    const float rounder = 0x1p23f;
-    float scale = (float)maxval / (float)total;
-    for (size_t level = 0; level < levels; level++) curve[level] = (uint16_t)(int32_t)(sums[level] * scale + rounder);
+static TileHistogram histogram_of(const Analysis *analysis, const Band *summary, int across, int down) {
+    const Stage *counting = analysis->context;
+    const uint8_t *row = band_row(summary, (int64_t)down * counting->block.slices);
+    return (TileHistogram){.counts = (const TileCount *)(row + across * tile_counts_bytes(&counting->in)),
+                           .slice_stride = summary->stride / sizeof(TileCount),
+                           .slices = counting->block.slices,
+                           .pixels = (int64_t)counting->block.width * counting->block.height,
+                           .maxval = counting->in.maxval,
+                           .clip = analysis->argument};
 }
 
 static void store_byte_curve(const Stage *counting, int across, int down, const uint16_t *curve, uint8_t *table) {
@@ -85,17 +43,14 @@ static void store_byte_curve(const Stage *counting, int across, int down, const 
             }
 }
 
-static size_t working_bytes(const Shape *shape) {
-    return (shape->maxval + 1) * (sizeof(uint64_t) + sizeof(float));
-}
-
 static bool conclude(const Analysis *analysis, const Measurement *measurement, Finding *finding, Error *error) {
     const Stage *counting = analysis->context;
     const Shape *shape = &counting->in;
     int tiles = counting->block.per_side;
-    uint64_t *counts = allocate(working_bytes(shape), error);
-    if (!counts) return false;
-    float *sums = (float *)(counts + shape->maxval + 1);
+    Buffer memory = {0};
+    void *working = buffer_scratch(&memory, analysis->working_bytes, error);
+    if (!working) return false;
+    const TileCurveLoops *loops = tile_curve_loops[isa_chosen()];
     bool is_wide = sample_bytes(shape) == 2;
     uint16_t byte_curve[CELL_LEVELS];
     /* The curves of wide samples fill their table up to its spare end. */
@@ -103,13 +58,13 @@ static bool conclude(const Analysis *analysis, const Measurement *measurement, F
     memset((uint8_t *)finding->table + filled, 0, analysis->table_bytes - filled);
     for (int down = 0; down < tiles; down++)
         for (int across = 0; across < tiles; across++) {
-            uint64_t total = add_up_slices(counting, &measurement->summary, across, down, counts);
+            TileHistogram tile = histogram_of(analysis, &measurement->summary, across, down);
             uint16_t *curve =
                 is_wide ? (uint16_t *)finding->table + curve_start(across, down, tiles, shape->maxval) : byte_curve;
-            make_curve(counts, total, shape->maxval, analysis->argument, sums, curve);
+            loops->make(&tile, working, curve);
             if (!is_wide) store_byte_curve(counting, across, down, curve, finding->table);
         }
-    free(counts);
+    buffer_free(&memory);
     return true;
 }
 
@@ -143,7 +98,7 @@ static bool lower(Chain *chain, const Value *values, Error *error) {
     Analysis curves = {.argument = values[CLIP].number,
                        .context = counting,
                        .table_bytes = equalize_table_bytes(&out, tiles),
-                       .working_bytes = working_bytes(&out),
+                       .working_bytes = tile_curve_working_bytes(out.maxval),
                        .conclude = conclude};
     const Finding *found;
     if (!chain_analyse_summary(chain, start, curves, &found, error)) return false;
