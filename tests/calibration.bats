@@ -270,6 +270,21 @@ END
     done
 }
 
+@test "a stack of very many channels keeps within --memory, and has the same statistics" {
+    need_plain_build
+    check <<'END'
+stack = np.arange(2 * 800 * 48, dtype='u4').reshape(2, 800, 6, 8) * 7 % 65521
+imwrite('in.tif', stack.astype('u2'), imagej=True, metadata={'axes': 'TCYX'})
+run('normalize --clip 0 --memory 16M')
+low, high = stack.min((0, 2, 3), keepdims=True), stack.max((0, 2, 3), keepdims=True)
+assert abs(imread('out.tif') - (stack - low) * 65535.0 / (high - low)).max() <= .5
+END
+    # A histogram for each channel would take 400 MB.
+    (limit_memory 300 && gpuimg normalize + threshold --device cpu -j 1 --memory 32M in.tif -f -o out.tif)
+    gpuimg normalize + threshold --memory 8G -j 1 in.tif -o expected.tif
+    cmp out.tif expected.tif
+}
+
 @test "the images of an OME file share a channel's statistic, even if each has one page of it" {
     check <<'END'
 ramp = np.arange(48, dtype='u1').reshape(6, 8)

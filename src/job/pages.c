@@ -18,8 +18,19 @@ bool pages_lower(Pages *pages, Chain *chain, Error *error) {
     return lower_page(pages, pages->document->reader, chain, error);
 }
 
-static bool measure_page(Pages *pages, const Document *document, Error *error) {
-    if (!page_shares_findings(pages, document->reader)) return true;
+/* The channels that one round measures. */
+typedef struct {
+    int64_t first, count;
+    int64_t next; /* the lowest of the later ones that the file has, or INT64_MAX */
+} ChannelRange;
+
+static bool measure_page(Pages *pages, const Document *document, ChannelRange *channels, Error *error) {
+    int channel = document->reader->metadata.stack.channel;
+    if (!page_shares_findings(pages, document->reader) || channel < channels->first) return true;
+    if (channel >= channels->first + channels->count) {
+        channels->next = min64(channels->next, channel);
+        return true;
+    }
     Chain chain;
     bool ok = lower_page(pages, document->reader, &chain, error);
     if (ok) {
@@ -31,13 +42,28 @@ static bool measure_page(Pages *pages, const Document *document, Error *error) {
     return ok;
 }
 
-static bool measure_file(Pages *pages, int step, Error *error) {
+static bool measure_channels(Pages *pages, int step, ChannelRange *channels, Error *error) {
     Document copy;
     shared_findings_begin_round(&pages->shared, step);
     bool ok = document_reopen_at_start(&copy, pages->document, &pages->document->options, error);
-    for (bool more = true; ok && more;) ok = measure_page(pages, &copy, error) && document_next(&copy, &more, error);
+    for (bool more = true; ok && more;)
+        ok = measure_page(pages, &copy, channels, error) && document_next(&copy, &more, error);
     document_close(&copy);
     return ok && shared_findings_end_round(&pages->shared, error);
+}
+
+/* A round takes as many channels as fit in a quarter of the file's share of the budget. It decodes only their pages. */
+static bool measure_file(Pages *pages, int step, Error *error) {
+    enum { FEWEST_CHANNELS = 8 };
+    const Resources *resources = &pages->workers.dispatcher->resources;
+    int64_t open_files = min64(pool_size(resources->pool), (int64_t)pages->job->queue->total);
+    int64_t room = budget_size(resources->budget) / 4 / open_files;
+    for (int64_t first = 0; first < INT64_MAX;) {
+        ChannelRange channels = {first, max64(room / ROUND_BYTES_A_CHANNEL, FEWEST_CHANNELS), INT64_MAX};
+        if (!measure_channels(pages, step, &channels, error)) return false;
+        first = channels.next;
+    }
+    return true;
 }
 
 /* A file of one page would be read twice for nothing. */

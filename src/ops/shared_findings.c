@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/stage.h"
 
@@ -26,17 +27,35 @@ static SharedFinding *entries_of(const SharedFindings *shared, size_t *count) {
     return (SharedFinding *)shared->entries.data;
 }
 
+static int compare_entry(const SharedFinding *entry, FindingKey key, const Shape *shape) {
+    const int64_t parts[][2] = {{entry->key.step, key.step},          {entry->key.channel, key.channel},
+                                {entry->key.band, key.band},          {entry->shape.channels, shape->channels},
+                                {entry->shape.maxval, shape->maxval}, {entry->shape.is_signed, shape->is_signed}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i][0] != parts[i][1]) return parts[i][0] < parts[i][1] ? -1 : 1;
+    return 0;
+}
+
+/* The entries are sorted. This counts those that come before the one for these images. */
+static size_t place_of_entry(const SharedFindings *shared, FindingKey key, const Shape *shape) {
+    size_t low = 0;
+    size_t high;
+    const SharedFinding *entries = entries_of(shared, &high);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_entry(&entries[middle], key, shape) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static SharedFinding *find_entry(const SharedFindings *shared, FindingKey key, const Shape *shape) {
     size_t count;
     SharedFinding *entries = entries_of(shared, &count);
-    for (size_t i = 0; i < count; i++) {
-        SharedFinding *entry = &entries[i];
-        if (entry->key.step == key.step && entry->key.channel == key.channel && entry->key.band == key.band &&
-            entry->shape.channels == shape->channels && entry->shape.maxval == shape->maxval &&
-            entry->shape.is_signed == shape->is_signed)
-            return entry;
-    }
-    return NULL;
+    size_t place = place_of_entry(shared, key, shape);
+    return place < count && !compare_entry(&entries[place], key, shape) ? &entries[place] : NULL;
 }
 
 const Finding *shared_findings_get(const SharedFindings *shared, FindingKey key, const Shape *shape) {
@@ -54,10 +73,16 @@ static SharedFinding *add_entry(SharedFindings *shared, FindingKey key, const An
                                 Error *error) {
     SharedFinding entry = {.key = key, .shape = *shape, .analysis = *analysis, .page_step = 1};
     entry.counts = allocate_zeroed(histogram_length(shape), sizeof *entry.counts, error);
-    if (entry.counts && buffer_append(&shared->entries, &entry, sizeof entry, error))
-        return find_entry(shared, key, shape);
-    free(entry.counts);
-    return NULL;
+    size_t place = place_of_entry(shared, key, shape);
+    if (!entry.counts || !buffer_append(&shared->entries, &entry, sizeof entry, error)) {
+        free(entry.counts);
+        return NULL;
+    }
+    size_t count;
+    SharedFinding *entries = entries_of(shared, &count);
+    memmove(entries + place + 1, entries + place, (count - 1 - place) * sizeof entry);
+    entries[place] = entry;
+    return &entries[place];
 }
 
 /* Keeps every other set, so that those which remain are still spread evenly over the pages so far. */
@@ -107,7 +132,7 @@ bool shared_findings_end_round(SharedFindings *shared, Error *error) {
     shared->in_round = false;
     for (size_t i = 0; i < count; i++) {
         SharedFinding *entry = &entries[i];
-        if (entry->key.step != shared->round_step) continue;
+        if (!entry->counts) continue;
         Measurement all = {
             .shape = entry->shape, .counts = entry->counts, .patches = entry->patches, .patch_sets = entry->patch_sets};
         if (!entry->analysis.conclude(&entry->analysis, &all, &entry->finding, error)) return false;

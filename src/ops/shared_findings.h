@@ -1,11 +1,15 @@
 /* Findings that the pages of one file share, so that the slices of a stack all get one level or one stretch.
  *
  * The file is gone through once for each step that analyses, in order. During such a round the pages' measurements are
- * added up, and at its end they become findings, which the later rounds and the final pass use without measuring. */
+ * added up, and at its end they become findings, which the later rounds and the final pass use without measuring. A
+ * step may have several rounds, for different channels. */
 #pragma once
 
 #include "base/memory.h"
 #include "ops/analysis.h"
+
+/* About the most that a round holds for a channel of gray: a 16-bit histogram, and patches. */
+enum { ROUND_BYTES_A_CHANNEL = 3 << 19 };
 
 /* Images share a finding if they agree in these and have the same kind of pixel. */
 typedef struct {
