@@ -3,6 +3,10 @@
  * split into 256 equal buckets; the same method finds the median's bucket, and a search of that finds the sample. */
 #include "kernels/cpu/simd/tile.h"
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 /* Histograms have two levels of 16 bins, and each bin also counts those below it. A column has at most 255 samples,
  * and a window 255 * 255. */
 enum { BINS = 16, BUCKETS = BINS * BINS };
@@ -114,6 +118,66 @@ static void find_buckets(const MedianBlock *block) {
     }
 }
 
+/* As find_bin, for a window whose counts fit in bytes. */
+INLINE int find_byte_bin(ColumnBins window, uint8_t *rank) {
+    uint8_t below[BINS + 1];
+    below[0] = 0;
+    memcpy(below + 1, &window, sizeof window);
+#ifdef __x86_64__
+    int bin = __builtin_ctz(~(unsigned)_mm_movemask_epi8((__m128i)(window <= *rank)));
+#else
+    int bin = 0;
+    for (int step = BINS / 2; step; step /= 2) bin += below[bin + step] <= *rank ? step : 0;
+#endif
+    *rank -= below[bin];
+    return bin;
+}
+
+INLINE ColumnBins sum_byte_columns(const ColumnBins *columns, int count) {
+    enum { IN_VECTOR = VECTOR_BYTES / BINS };
+    U8s sums = {0};
+    UNROLLED for (int i = 0; i < count / IN_VECTOR; i++) sums += load(columns + i * IN_VECTOR);
+    ColumnBins parts[IN_VECTOR];
+    memcpy(parts, &sums, sizeof sums);
+    ColumnBins sum = {0};
+    UNROLLED for (int i = 0; i < IN_VECTOR; i++) sum += parts[i];
+    UNROLLED for (int i = count - count % IN_VECTOR; i < count; i++) sum += columns[i];
+    return sum;
+}
+
+/* As find_buckets, for a window of under 256 samples. Summing each fine histogram afresh then costs less than the
+ * branches that would avoid it. */
+INLINE void find_buckets_in_bytes(const MedianBlock *block, int side) {
+    int64_t width = block->width;
+    const ColumnBins *all = block->columns;
+    const ColumnBins *coarse_columns = all + BINS * width;
+    uint8_t *restrict medians = block->medians;
+    uint16_t *restrict ranks = block->ranks;
+    ColumnBins coarse = sum_byte_columns(coarse_columns, side - 1);
+    for (int64_t x = 0; x + side <= width; x++) {
+        uint8_t rank = (uint8_t)(side * side / 2);
+        coarse += coarse_columns[x + side - 1];
+        medians[x] = (uint8_t)find_byte_bin(coarse, &rank);
+        ranks[x] = rank;
+        coarse -= coarse_columns[x];
+    }
+    for (int64_t x = 0; x + side <= width; x++) {
+        uint8_t rank = (uint8_t)ranks[x];
+        ColumnBins fine = sum_byte_columns(all + medians[x] * width + x, side);
+        medians[x] = (uint8_t)(medians[x] * BINS + find_byte_bin(fine, &rank));
+        ranks[x] = rank;
+    }
+}
+
+static void find_row_of_buckets(const MedianBlock *block) {
+    switch (block->side) {
+    case 11: find_buckets_in_bytes(block, 11); break;
+    case 13: find_buckets_in_bytes(block, 13); break;
+    case 15: find_buckets_in_bytes(block, 15); break;
+    default: find_buckets(block);
+    }
+}
+
 static int bucket_length(const MedianBlock *block) {
     return (int)divide_up(block->width * block->height, BUCKETS);
 }
@@ -174,6 +238,13 @@ INLINE BlockPosition find_position(const BlockPosition *positions, BlockPosition
     }
 }
 
+INLINE void copy_samples(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count, int size) {
+    if (to_step == 1 && from_step == 1)
+        memcpy(to, from, (size_t)(count * size));
+    else
+        for (int64_t x = 0; x < count; x++) put(to, x * to_step, size, get(from, x * from_step, size));
+}
+
 INLINE void load_block(const StageTask *task, const MedianBlock *block, int64_t left, int64_t top, int channel,
                        int size) {
     const Shape *shape = &task->stage.in;
@@ -184,7 +255,7 @@ INLINE void load_block(const StageTask *task, const MedianBlock *block, int64_t 
     for (int y = 0; y < block->height; y++) {
         const uint8_t *row = input_row(task, top - radius + y) + (tile.first * channels + channel) * size;
         uint8_t *line = (size == 1 ? block->buckets : (uint8_t *)block->samples) + (y * width + tile.before) * size;
-        for (int64_t x = 0; x < tile.inside; x++) put(line, x, size, get(row, x * channels, size));
+        copy_samples(line, 1, row, channels, tile.inside, size);
         repeat_edges(line, &tile, size);
     }
 }
@@ -202,17 +273,14 @@ INLINE void make_block(const StageTask *task, const MedianBlock *block, int64_t 
     for (int y = 0; y < side - 1; y++) count_row(block, y, false);
     for (int y = 0; y + side <= block->height; y++) {
         count_row(block, y + side - 1, false);
-        find_buckets(block);
+        find_row_of_buckets(block);
         count_row(block, y, true);
         uint8_t *restrict out = band_row(&task->out, top + y) + (left * channels + channel) * size;
-        for (int x = 0; x + side <= width; x++) {
-            uint32_t median = medians[x];
-            if (size == 2) {
-                BlockPosition position =
-                    find_position(block->sorted + median * length, (BlockPosition){x, y}, side, block->ranks[x]);
-                median = block->samples[position.y * width + position.x];
-            }
-            put(out, x * channels, size, median);
+        if (size == 1) copy_samples(out, channels, medians, 1, width - side + 1, size);
+        for (int x = 0; size == 2 && x + side <= width; x++) {
+            BlockPosition position =
+                find_position(block->sorted + medians[x] * length, (BlockPosition){x, y}, side, block->ranks[x]);
+            put(out, x * channels, size, block->samples[position.y * width + position.x]);
         }
     }
 }
