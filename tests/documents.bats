@@ -27,8 +27,17 @@ check() {
     check slivers
 }
 
+@test "the wedges that a turn uncovers are not ink" {
+    check wedges
+}
+
+@test "print close beside a bed is kept" {
+    check print_beside_a_bed
+}
+
 @test "a printed rule at the border is ink" {
     check rules_at_the_border
+    check hairline_at_the_border
 }
 
 @test "faint writing is found beside a black bed" {

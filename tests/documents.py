@@ -113,6 +113,30 @@ def slivers() -> None:
     check_score("a heading at the border", scanned(heading, blur=0.6), heading, 90)
 
 
+def wedges() -> None:
+    """The corners that a turn uncovers go, thick or thin, and with writing near them too. A printed tab stays."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    ink = writing()
+    found, _ = found_ink(scanned(ink | (x < (250 - y) / 12)))
+    assert not found[:, :100].any(), "a thick wedge"
+    near = np.roll(ink, -95, 1)
+    found, _ = found_ink(scanned(near | (x < (350 - y) / 50)))
+    assert not found[:, :20].any() and found[near].mean() > 0.95, "a thin wedge beside writing"
+    tab = (x < 40) & (y < 250)
+    check_score("a tab in the corner", scanned(ink | tab), ink | tab, 95)
+
+
+def print_beside_a_bed() -> None:
+    """Only the cells that hold the bed's edge are cleared."""
+    for name, bed_width, left, right, width in (("a wide bed", 41, 50, 54, WIDTH), ("a sliver", 1, 20, 23, 2200)):
+        ink = np.zeros((2200, width), bool)
+        ink[:HEIGHT, :WIDTH] = writing()
+        ink[:, left:right] = True
+        bed = np.arange(width) < bed_width + (bed_width < 8) * np.arange(2200)[:, None] / 350
+        found, _ = found_ink(scanned(ink | bed, blur=0.5))
+        assert not found[bed].any() and found[:, left:right].mean() > 0.7, f"a rule beside {name}"
+
+
 def rules_at_the_border() -> None:
     """After trim a rule may be at the very edge. It has a trace of paper outside it, or it stops short."""
     for thickness in (1, 3, 11):
@@ -130,6 +154,13 @@ def rules_at_the_border() -> None:
         bed = np.zeros((HEIGHT, WIDTH), bool)
         bed[:thickness] = True
         assert not found_ink(scanned(bed | writing(), blur=0.5))[0][:20].any(), f"a bed of {thickness} pixels"
+
+
+def hairline_at_the_border() -> None:
+    """A few levels of noise or shading are a large share of so thin a rule's darkness."""
+    ink = writing().astype(float)
+    ink[11, 50:850] = np.linspace(1, 0.65, 800)
+    assert found_ink(scanned(ink, blur=0.5))[0][11, 50:850].mean() > 0.9
 
 
 def faint_on_bed() -> None:

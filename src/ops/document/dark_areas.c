@@ -31,8 +31,9 @@ static const double DARKEST_SURROUNDING = 0.75;
 /* Narrower strokes are left to the network, which follows their edges better. */
 enum { FEWEST_CELLS = 12 };
 
-/* How many cells round an area may hold its edge. A sheet's is often softer than that of ink. */
-enum { INK_EDGE_CELLS = 1, BED_EDGE_CELLS = 2 };
+/* As a share of the way from a bed's level to the paper's: a cell beside the bed that is darker than this may not hold
+ * all of the sheet's edge. */
+static const double WITHIN_EDGE = 0.75;
 
 typedef enum { NOT_DARK, DARK, TAKEN } CellState;
 
@@ -134,23 +135,62 @@ static bool lies_like_bed(const CellPlanes *planes, const Outline *outline) {
            2 * outline->inner <= 3 * outline->on_border;
 }
 
+/* A turn uncovers a wedge in each corner, which tapers along less than half of a side. A printed tab or band is of one
+ * thickness, and so fills its bounding box. */
+static bool is_corner_wedge(const Search *search) {
+    enum { SIDE_TO_SHORTEST_WEDGE = 8, LENGTH_TO_THICKNESS = 3 };
+    const CellPlanes *planes = search->planes;
+    int64_t left = planes->across;
+    int64_t top = planes->down;
+    int64_t right = 0;
+    int64_t bottom = 0;
+    for (int64_t i = 0; i < search->count; i++) {
+        int64_t x = search->cells[i] % planes->across;
+        int64_t y = search->cells[i] / planes->across;
+        left = min64(left, x);
+        top = min64(top, y);
+        right = max64(right, x + 1);
+        bottom = max64(bottom, y + 1);
+    }
+    bool is_in_corner = (left == 0 || right == planes->across) && (top == 0 || bottom == planes->down);
+    int64_t length = max64(right - left, bottom - top);
+    int64_t thickness = min64(right - left, bottom - top);
+    return is_in_corner && SIDE_TO_SHORTEST_WEDGE * length >= min64(planes->across, planes->down) &&
+           length >= LENGTH_TO_THICKNESS * thickness && 5 * search->count <= 4 * length * thickness;
+}
+
 /* Where the paper itself grows dark towards a bed, their outline is ragged, and the bed would pass for a band of ink.
  */
 static bool borders_on_shadow(const CellPlanes *planes, const Outline *outline) {
     return outline->on_border > 0 && outline->outside < DARKEST_SURROUNDING * planes->paper * (double)outline->sharp;
 }
 
-/* The cells round the area hold its edge, so they change too. For ink, those that the network has seen as such stay. */
-static void set_levels(const Search *search, uint8_t level, int reach) {
+/* The cells round an area hold its edge, so they change too. For ink, those that the network has seen as such stay. */
+static void set_levels_round(const Search *search, int64_t x, int64_t y, uint8_t level) {
+    const CellPlanes *planes = search->planes;
+    for (int64_t v = max64(y - 1, 0); v <= min64(y + 1, planes->down - 1); v++)
+        for (int64_t u = max64(x - 1, 0); u <= min64(x + 1, planes->across - 1); u++) {
+            InkRule *rule = &search->rules[v * planes->across + u];
+            if (level == 0 || level > rule->level) *rule = (InkRule){.level = level};
+        }
+}
+
+static void fill_ink(const Search *search, uint8_t level) {
+    int64_t across = search->planes->across;
+    for (int64_t i = 0; i < search->count; i++)
+        set_levels_round(search, search->cells[i] % across, search->cells[i] / across, level);
+}
+
+/* A sheet's edge is often softer than that of ink, and may take a second cell. Elsewhere that cell may hold print. */
+static void clear_bed(const Search *search, int within_edge) {
     const CellPlanes *planes = search->planes;
     for (int64_t i = 0; i < search->count; i++) {
         int64_t x = search->cells[i] % planes->across;
         int64_t y = search->cells[i] / planes->across;
-        for (int64_t v = max64(y - reach, 0); v <= min64(y + reach, planes->down - 1); v++)
-            for (int64_t u = max64(x - reach, 0); u <= min64(x + reach, planes->across - 1); u++) {
-                InkRule *rule = &search->rules[v * planes->across + u];
-                if (level == 0 || level > rule->level) *rule = (InkRule){.level = level};
-            }
+        for (int64_t v = max64(y - 1, 0); v <= min64(y + 1, planes->down - 1); v++)
+            for (int64_t u = max64(x - 1, 0); u <= min64(x + 1, planes->across - 1); u++)
+                if (plane_at(planes, CELL_MEAN, u, v) < within_edge || (u == x && v == y))
+                    set_levels_round(search, u, v, 0);
     }
 }
 
@@ -160,10 +200,11 @@ static void settle_area(Search *search, int64_t start) {
     Outline outline = outline_of(search, level);
     if (!outline.sharp || (double)outline.printed > MOST_PRINT * (double)outline.inner) return;
     double sharp_share = (double)outline.sharp / (double)outline.inner;
-    if (lies_like_bed(search->planes, &outline)) {
-        if (sharp_share >= SHARP_FOR_BED) set_levels(search, 0, BED_EDGE_CELLS);
+    double outside = outline.outside / (double)outline.sharp;
+    if (lies_like_bed(search->planes, &outline) || is_corner_wedge(search)) {
+        if (sharp_share >= SHARP_FOR_BED) clear_bed(search, (int)(level + WITHIN_EDGE * (outside - level)));
     } else if (sharp_share >= SHARP_FOR_INK && !borders_on_shadow(search->planes, &outline)) {
-        set_levels(search, (uint8_t)((outline.level + outline.outside / (double)outline.sharp) / 2), INK_EDGE_CELLS);
+        fill_ink(search, (uint8_t)((level + outside) / 2));
     }
 }
 

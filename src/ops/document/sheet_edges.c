@@ -107,6 +107,16 @@ static int64_t tip_of(const Border *border, int64_t along, int direction) {
     return along;
 }
 
+/* No print thins out steadily over such a length, so this needs no margin beside it. */
+static bool is_long_wedge(const Border *border, int64_t start, int64_t end) {
+    enum { SIDE_TO_SHORTEST_WEDGE = 4 };
+    if ((end - start) * SIDE_TO_SHORTEST_WEDGE < border->length) return false;
+    float first = darkness_at(border, start + (end - start) / 8);
+    float middle = darkness_at(border, (start + end) / 2);
+    float last = darkness_at(border, end - 1 - (end - start) / 8);
+    return fminf(first, last) < EVEN_RULE * middle && middle < EVEN_RULE * fmaxf(first, last);
+}
+
 static bool is_of_one_thickness(const Border *border, int64_t start, int64_t end) {
     float least = INFINITY;
     float most = 0;
@@ -115,7 +125,7 @@ static bool is_of_one_thickness(const Border *border, int64_t start, int64_t end
         least = fminf(least, darkness);
         most = fmaxf(most, darkness);
     }
-    return least >= EVEN_RULE * most;
+    return least + FAINTEST_SLIVER / 2 >= EVEN_RULE * most;
 }
 
 /* An edge adds half of its height to the slopes of the cells across it. Those of the margin are noise. */
@@ -169,21 +179,32 @@ static void keep_rule(const Border *border, int64_t start, int64_t end) {
     }
 }
 
+/* It stops at the first bare cell behind the sliver, since the rest of the zone may hold a rule. */
+static void clear_sliver_at(const Border *border, int64_t along) {
+    float lightest = LIGHTEST_BED * (float)paper_at(border, along);
+    bool was_dark = false;
+    for (int64_t inwards = 0; inwards < border->zone; inwards++) {
+        CellPlace cell = cell_at(border, along, inwards);
+        *rule_of(border, cell) = (InkRule){0};
+        bool is_dark = (float)plane_at(border->planes, CELL_LOW, cell.x, cell.y) < lightest;
+        if (was_dark && !is_dark) return;
+        was_dark = is_dark;
+    }
+}
+
 /* A sliver that ends near a corner is cleared up to it. */
 static void settle_line(const Border *border, int64_t start, int64_t end) {
     if (end - start < FEWEST_CELLS || !is_as_dark_as_bed(border, start, end)) return;
     start = tip_of(border, start, -1);
     end = tip_of(border, end - 1, 1) + 1;
-    if (!has_blank_margin(border, start, end)) return;
+    if (!has_blank_margin(border, start, end) && !is_long_wedge(border, start, end)) return;
     if (is_rule(border, start, end)) {
         keep_rule(border, start, end);
         return;
     }
     start = start <= border->zone + TIP_CELLS ? 0 : start - TIP_CELLS;
     end = end >= border->length - border->zone - TIP_CELLS ? border->length : end + TIP_CELLS;
-    for (int64_t along = start; along < end; along++)
-        for (int64_t inwards = 0; inwards < border->zone; inwards++)
-            *rule_of(border, cell_at(border, along, inwards)) = (InkRule){0};
+    for (int64_t along = start; along < end; along++) clear_sliver_at(border, along);
 }
 
 static void clear_border(const Border *border) {
