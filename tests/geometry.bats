@@ -31,6 +31,10 @@ check() {
     check corners
 }
 
+@test "trim + deskew leaves the threshold no edge of the sheet, however the print lies on it" {
+    check askew_on_bed
+}
+
 @test "deskew turns no print off the page, after trim too" {
     check print_in_corners
 }
@@ -45,6 +49,10 @@ check() {
 
 @test "trim keeps print in the margins, and leaves blank pictures whole" {
     check print_in_margins
+}
+
+@test "trim keeps faint writing that runs off the picture" {
+    check faint_print_at_the_edge
 }
 
 @test "extra bands share their page's angle and box, and stacks are refused" {
@@ -74,8 +82,8 @@ check() {
 @test "gpu: rotate, deskew and trim run in the lane, and give the CPU's files" {
     need_gpu
     check samples
-    like_cpu '7 gpu>gpu' trim + deskew + threshold in
-    like_cpu '7 gpu>gpu' deskew + trim --margin 3 + rotate --angle -37 in
+    like_cpu '8 gpu>gpu' trim + deskew + threshold in
+    like_cpu '8 gpu>gpu' deskew + trim --margin 3 + rotate --angle -37 in
     gpuimg trim + deskew --device gpu --memory 1M - <in/colour.png >piped.png
     gpuimg trim + deskew --device cpu in/colour.png -o - | cmp - piped.png
 }

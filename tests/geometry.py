@@ -158,11 +158,38 @@ def corners() -> None:
     on_bed = np.pad(gray, 12, constant_values=15)
     assert result("deskew", on_bed)[0, 0] == 15
     assert result("deskew", np.dstack([on_bed + 5, on_bed, on_bed]))[0, 0, 0] == 20
-    assert result("deskew", on_bed[12:, 12:-12])[0, 0] == 150
+    assert result("deskew", on_bed[12:, 12:-12])[0, 0] == 15
+    sliver = np.pad(np.pad(gray, 20, constant_values=150), ((0, 0), (0, 1)), constant_values=15)
+    same(result("deskew", np.dstack([sliver + 5, sliver, sliver]))[0, 0], np.array([20, 15, 15]), "a sliver")
+    tifffile.imwrite("bands.tif", np.dstack([sliver, sliver + 9]), photometric="minisblack", planarconfig="contig")
+    gpuimg("deskew bands.tif -o out.tif")
+    same(tifffile.imread("out.tif")[0, 0], np.array([15, 24]), "a sliver, with an extra band")
+    assert result("deskew", np.pad(sliver, ((0, 0), (0, 3)), constant_values=150))[0, 0] == 150, "a rule"
+    for name, columns in (("a page number at the edge", slice(5, 12)), ("a tab", slice(0, 30))):
+        page = sliver.copy()
+        page[300:330, columns] = 30
+        assert result("deskew", page)[0, 0] == 150, name
     Image.fromarray(gray > 100).save("bilevel.png")
     gpuimg("deskew bilevel.png -o out.png")
     made = Image.open("out.png")
     assert made.mode == "1" and made.getpixel((0, 0)) and not np.array_equal(np.asarray(made), gray > 100)
+
+
+def askew_on_bed() -> None:
+    """Nothing is left of the sheet's edges, wherever the bed shows and however the print lies on the sheet."""
+    text = writing(RANDOM, 120)
+    for sheet_degrees, print_degrees, bed, shown in (
+        (0, 3, 20, np.s_[:, :]),
+        (0.3, -3.5, 20, np.s_[:, :]),
+        (-2, 0.5, 60, np.s_[:-75, :-90]),
+        (0.2, 1.5, 20, np.s_[40:-40, 25:-40]),
+    ):
+        page = turned(sheet(text.rotate(-print_degrees, Image.Resampling.BILINEAR)), sheet_degrees, bed, 30)
+        scan = scanned(RANDOM, ndimage.gaussian_filter(np.asarray(page), 0.6)[shown])
+        ink = result("trim + deskew + threshold --method document + despeckle", scan) == 0
+        inside = ink[70:-70, 60:-60].sum()
+        assert inside > 0.9 * (np.asarray(text) > 0).sum(), (sheet_degrees, print_degrees)
+        assert ink.sum() - inside < 200, (sheet_degrees, print_degrees, ink.sum() - inside)
 
 
 def lost_ink(steps: str, page: Array) -> float:
@@ -259,6 +286,17 @@ def beds() -> None:
                 2,
                 borders,
             )
+    narrow = scanned(RANDOM, np.pad(np.asarray(sheet(ink)), ((0, 0), (6, 0)), constant_values=25))
+    keeps(narrow, np.pad(np.asarray(whole), ((0, 0), (6, 0))) > 0, 2, "a bed that is narrower than a block")
+
+
+def faint_print_at_the_edge() -> None:
+    """Faint writing that runs off the picture is not the noise of a border, although there is darker writing too."""
+    ink = np.asarray(writing(RANDOM, 100))[110:500, 110:500]
+    page = np.array(sheet(Image.fromarray(ink), 200, 165))
+    page[150:230, 150:230] = 200 - ink[150:230, 150:230] // 2
+    scan = scanned(RANDOM, ndimage.gaussian_filter(page, 0.5), noise=1, shade=0)
+    same(result("trim", scan), scan, "faint writing")
 
 
 def print_in_margins() -> None:
@@ -325,6 +363,9 @@ def samples() -> None:
     Image.fromarray(np.dstack([gray, np.where(gray < 20, 0, 255).astype(np.uint8)])).save("in/alpha.png")
     Image.fromarray(gray.astype(np.uint16) * 200).save("in/deep.png")
     Image.fromarray(scanned(RANDOM, np.pad(small_page(3)[:260, :520], 60, constant_values=230))).save("in/margins.png")
+    sliver = np.pad(np.pad(small_page(3)[:300, :520], 30, constant_values=230), ((0, 0), (0, 3)), constant_values=10)
+    sliver[:100, -3:] = 230
+    Image.fromarray(np.dstack([scanned(RANDOM, sliver)] * 2 + [sliver // 2])).save("in/sliver.png")
     Image.fromarray(np.full((50, 70), 200, np.uint8)).save("in/blank.png")
 
 

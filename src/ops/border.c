@@ -26,6 +26,7 @@ typedef struct {
     int columns, rows, stride;
     int side;                    /* of a block */
     int last_width, last_height; /* of the part of the last blocks that is in the picture */
+    int highest;                 /* of all pixels */
     int level;                   /* as in Border */
 } Field;
 
@@ -74,6 +75,7 @@ static void fill_field(Field *field, const BlockGrid *grid, const Shape *picture
             if (high[x] > highest) highest = high[x];
         }
     }
+    field->highest = highest;
     /* A picture of 16 bits often uses only a small part of their range. */
     field->level = sample_bytes(picture) == 1 ? 256 : (highest - lowest) / 256 + 1;
 }
@@ -98,6 +100,20 @@ static int quartile_range(const Field *field, Side side, int depth, size_t quart
         field->values[i] = (uint16_t)(block->high - block->low);
     }
     return value_of_rank(field->values, (size_t)length, (size_t)(length - 1) * quarters / 4);
+}
+
+/* Faint writing that runs off a side has the range of coarse noise. But noise reaches as far above a block's mean as
+ * below it, unless it is clipped at white. */
+static bool has_faint_writing(const Field *field, Side side, int most_range) {
+    int64_t below = 0;
+    int64_t above = 0;
+    for (int i = 0; i < side_length(field, side); i++) {
+        const Block *block = &field->blocks[side_block(field, side, i, 0)];
+        if (block->high - block->low > most_range || block->high > field->highest - 2 * field->level) continue;
+        below += block->mean - block->low;
+        above += block->high - block->mean + field->level;
+    }
+    return 5 * below > 7 * above;
 }
 
 /* Sets a region's tolerances from its side, and returns a typical block there, or 0 if the side is not plain. */
@@ -126,7 +142,7 @@ static int32_t start_region(const Field *field, Side side, Region *region) {
                        .most_range = noise * 7 / 5 + slack,
                        .most_step = (int)max64(noise / 8, slack),
                        .shade = {mean, mean, noise * 4 / 5 + slack}};
-    return seed;
+    return has_faint_writing(field, side, region->most_range) ? 0 : seed;
 }
 
 static int contrast_of(const Block *block) {
@@ -369,6 +385,29 @@ static bool is_only_a_shadow(const Shape *picture, const int *depths) {
     return 8 * height < picture->height && 2 * width > picture->width && (!depths[SIDE_TOP] || !depths[SIDE_BOTTOM]);
 }
 
+/* Whether a dark mark lies along the side at this place, with the border close behind it. */
+static bool has_dark_strip(const Field *field, Side side, int along) {
+    enum { SIDE_TO_WIDEST_STRIP = 16 };
+    const Block *outermost = &field->blocks[side_block(field, side, along, 0)];
+    if (outermost->state != PRINT) return false;
+    for (int depth = 1; depth * SIDE_TO_WIDEST_STRIP <= min64(field->columns, field->rows); depth++) {
+        const Block *block = &field->blocks[side_block(field, side, along, depth)];
+        if (block->state >= FIRST_REGION) return 4 * outermost->low < 3 * block->shade;
+    }
+    return false;
+}
+
+/* A bed that is too narrow for a region looks like print, and the paper like the border. */
+static bool shows_narrow_bed(const Field *field) {
+    enum { SIDE_TO_SHORTEST_STRIP = 4 };
+    for (Side side = 0; side < SIDES; side++)
+        for (int along = 0, run = 0; along < side_length(field, side); along++) {
+            run = has_dark_strip(field, side, along) ? run + 1 : 0;
+            if (run * SIDE_TO_SHORTEST_STRIP >= side_length(field, side)) return true;
+        }
+    return false;
+}
+
 static void find_content(Field *field, const Shape *picture, const Region *regions, Border *border) {
     const Region *largest = &regions[0];
     for (int i = 1; i < SIDES; i++)
@@ -395,6 +434,12 @@ static int dust_for(const Shape *picture) {
     return (int)clamp64(pixels / 160000, clamp64(pixels / 2000, 1, 10), LARGEST_DUST / 4);
 }
 
+static Border unknown_border(const Field *field, const Shape *picture) {
+    Border border = {.block = field->side, .dust = dust_for(picture), .level = field->level};
+    for (Side side = 0; side < SIDES; side++) border.limits[side] = INT32_MAX;
+    return border;
+}
+
 bool border_find(const BlockGrid *grid, const Shape *picture, Border *border, Error *error) {
     if (field_blocks(picture) > INT32_MAX) return FAIL(error, "the image is too large to trim");
     size_t count = (size_t)field_blocks(picture);
@@ -410,13 +455,13 @@ bool border_find(const BlockGrid *grid, const Shape *picture, Border *border, Er
     bool ok = field.blocks && field.queue && field.values;
     if (ok) {
         fill_field(&field, grid, picture);
-        *border = (Border){.block = grid->block_width, .dust = dust_for(picture), .level = field.level};
-        for (Side side = 0; side < SIDES; side++) border->limits[side] = INT32_MAX;
+        *border = unknown_border(&field, picture);
         Region regions[SIDES] = {0};
         find_regions(&field, regions);
         release_paper(&field, regions);
         release_scenery(&field, regions);
         find_content(&field, picture, regions, border);
+        if (border->found && !border->blank && shows_narrow_bed(&field)) *border = unknown_border(&field, picture);
     }
     free(field.blocks);
     free(field.queue);

@@ -8,10 +8,10 @@ bool refuse_stack(const Chain *chain, const char *op, const char *instead, Error
                 instead);
 }
 
-const Finding *finding_of_page(const Chain *chain) {
+const Finding *finding_of_page(const Chain *chain, int index) {
     const Chain *page = chain->page;
     for (int i = 0; page && i < page->passed; i++)
-        if (page->barriers[i].step_start.step == chain->step_start.step) return &page->barriers[i].finding;
+        if (page->barriers[i].step_start.step == chain->step_start.step) return &page->barriers[i + index].finding;
     return NULL;
 }
 

@@ -6,8 +6,9 @@
 /* Refuses the pages of a stack, which would no longer line up. `instead` names an op that treats them all alike. */
 bool refuse_stack(const Chain *chain, const char *op, const char *instead, Error *error);
 
-/* An extra band takes its geometry from its page. For one, this gives the page's first finding in the present step. */
-const Finding *finding_of_page(const Chain *chain);
+/* An extra band takes its geometry from its page. For one, this gives one of the page's findings in the present step,
+ * counted from 0; the page must have asked so often. For a page it gives NULL. */
+const Finding *finding_of_page(const Chain *chain, int index);
 
 /* These append stages. */
 void add_box(Chain *chain, PixelBox box);

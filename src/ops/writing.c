@@ -156,36 +156,13 @@ bool writing_paper(const BlockGrid *grid, const Writing *writing, Paper *paper) 
     while (samples.means[typical] != level) typical++;
     int contrast = value_of_rank(samples.contrasts, samples.count, samples.count * 3 / 4);
     BlockMeasure of_paper = samples.dark_ink >= samples.light_ink ? BLOCK_HIGH : BLOCK_LOW;
-    *paper = (Paper){samples.columns[typical], samples.rows[typical],
+    *paper = (Paper){samples.columns[typical],
+                     samples.rows[typical],
+                     level,
                      (double)max64(samples.dark_ink, samples.light_ink) / (double)samples.energy,
-                     share_near(grid, of_paper, level, contrast / 3), contrast};
+                     share_near(grid, of_paper, level, contrast / 3),
+                     contrast};
     return true;
-}
-
-/* Blocks are low and wide. So a narrow bed fills those at the top and the bottom, but only shows in those at the sides.
- */
-void writing_bed(const BlockGrid *grid, const Paper *paper, int *column, int *row) {
-    enum { RIM_SAMPLES = 128 };
-    uint16_t means[RIM_SAMPLES];
-    for (int i = 0; i < RIM_SAMPLES; i++)
-        means[i] = block_row(grid, BLOCK_MEAN, i % 2 * (grid->rows - 1))[i * grid->columns / RIM_SAMPLES];
-    int level = value_of_rank(means, RIM_SAMPLES, RIM_SAMPLES / 2);
-    int near = paper->contrast / 5;
-    if (abs(level - block_row(grid, BLOCK_MEAN, paper->row)[paper->column]) <= near) return;
-    int filled = 0;
-    int showing = 0;
-    int typical = 0;
-    for (int i = 0; i < RIM_SAMPLES; i++) {
-        int side = i % 2 * (grid->columns - 1);
-        int y = i * grid->rows / RIM_SAMPLES;
-        filled += abs(means[i] - level) <= near;
-        showing +=
-            block_row(grid, BLOCK_LOW, y)[side] <= level + near && block_row(grid, BLOCK_HIGH, y)[side] >= level - near;
-        if (means[i] == level) typical = i;
-    }
-    if (5 * min64(filled, showing) < (int64_t)3 * RIM_SAMPLES) return;
-    *column = typical * grid->columns / RIM_SAMPLES;
-    *row = typical % 2 * (grid->rows - 1);
 }
 
 static bool has_edge(const Writing *writing, int strip, int row) {

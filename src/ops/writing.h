@@ -26,6 +26,7 @@ bool writing_halve(const Writing *writing, Writing *half, Error *error);
 
 typedef struct {
     int column, row; /* of a typical block of bare paper beside the writing */
+    int level;       /* the mean of that block */
     double share;    /* of the edges that are ink on paper, which is low in a photograph */
     double cover;    /* the share of the blocks in the middle of the page that show some of that paper, likewise */
     int contrast;    /* of the ink with the paper */
@@ -33,9 +34,6 @@ typedef struct {
 
 /* False if there is no bare paper beside any writing. */
 bool writing_paper(const BlockGrid *grid, const Writing *writing, Paper *paper);
-
-/* Finds a typical block of a bed that shows all round the sheet, and changes nothing if there is none. */
-void writing_bed(const BlockGrid *grid, const Paper *paper, int *column, int *row);
 
 /* Of the writing, without lone specks, once the page that the blocks cover is turned clockwise. */
 Extent writing_extent(const Writing *writing, PixelBox page, double degrees);
