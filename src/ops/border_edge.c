@@ -11,9 +11,13 @@ enum { STRETCH = 128 };
 
 enum { FRINGE = 3 };
 
+/* The lines of a side are as many as the pixels of this many blocks. */
+enum { EDGE_BLOCKS = 5, MOST_EDGE_LINES = EDGE_BLOCKS * MAX_BLOCK_SIDE };
+
 typedef struct {
     EdgeLines lines;
     uint16_t *shades; /* of the border, for each stretch */
+    uint8_t *counts;  /* of the pixels that differ from that, for each line of each stretch in turn */
     int tolerance, dust;
     int least_dot; /* the pixels of the smallest mark that counts as print when it is beside some */
 } Edge;
@@ -23,7 +27,7 @@ int border_edge_start(const Border *border, Side side) {
 }
 
 int border_edge_lines(const Border *border) {
-    return 5 * border->block;
+    return EDGE_BLOCKS * border->block;
 }
 
 /* On the scale of the blocks' measures. */
@@ -42,20 +46,56 @@ static int count_differing(const Edge *edge, int from, int to, int line) {
     return count;
 }
 
-/* Most of the time goes on this, for stretches in which nothing differs. So bytes have a loop of their own. */
-static int count_in_stretch(const Edge *edge, int start, int line) {
+/* The bytes that do not differ from a shade are `lowest` and the next `span`. */
+typedef struct {
+    uint8_t lowest, span;
+} ByteRange;
+
+static bool is_outside(uint8_t pixel, ByteRange range) {
+    return (uint8_t)(pixel - range.lowest) > range.span;
+}
+
+/* For the top and the bottom, where a line's pixels are next to each other. */
+static void count_in_rows(const EdgeLines *lines, int start, int length, int end, ByteRange range, uint8_t *counts) {
+    for (int line = 0; line < end; line++) {
+        const uint8_t *pixels = lines->first + start + line * lines->inwards;
+        uint8_t count = 0;
+        for (int i = 0; i < length; i++) count += is_outside(pixels[i], range);
+        counts[line] = count;
+    }
+}
+
+/* For the left and the right, where the lines are next to each other. On the right, the innermost comes first. */
+static void count_in_columns(const EdgeLines *lines, int start, int length, int end, ByteRange range, uint8_t *counts) {
+    bool is_right = lines->inwards < 0;
+    uint8_t by_column[MOST_EDGE_LINES] = {0};
+    for (int place = start; place < start + length; place++) {
+        const uint8_t *pixels = lines->first + place * lines->along - (is_right ? end - 1 : 0);
+        for (int i = 0; i < end; i++) by_column[i] += is_outside(pixels[i], range);
+    }
+    for (int line = 0; line < end; line++) counts[line] = by_column[is_right ? end - 1 - line : line];
+}
+
+static uint8_t *counts_of_stretch(const Edge *edge, int start) {
+    return edge->counts + (size_t)(start / STRETCH) * (size_t)edge->lines.lines;
+}
+
+/* Counts in the lines before `end`. Most of the time goes on this, so bytes have loops that can be vectorised. */
+static void count_in_stretch(const Edge *edge, int start, int end) {
     const EdgeLines *lines = &edge->lines;
+    uint8_t *counts = counts_of_stretch(edge, start);
     int length = (int)min64(STRETCH, lines->length - start);
-    if (lines->sample_bytes == 2) return count_differing(edge, start, start + length, line);
     int shade = edge->shades[start / STRETCH];
     int lowest = (int)divide_up(max64(shade - edge->tolerance, 0), 256);
     int highest = (int)min64((shade + edge->tolerance) / 256, 255);
-    if (highest < lowest) return length;
-    const uint8_t *pixels = lines->first + start * lines->along + line * lines->inwards;
-    uint8_t span = (uint8_t)(highest - lowest);
-    uint8_t count = 0;
-    for (int i = 0; i < length; i++) count += (uint8_t)(pixels[i * lines->along] - lowest) > span;
-    return count;
+    ByteRange range = {(uint8_t)lowest, (uint8_t)(highest - lowest)};
+    if (lines->sample_bytes == 2 || highest < lowest)
+        for (int line = 0; line < end; line++)
+            counts[line] = (uint8_t)count_differing(edge, start, start + length, line);
+    else if (lines->along == 1)
+        count_in_rows(lines, start, length, end, range, counts);
+    else
+        count_in_columns(lines, start, length, end, range, counts);
 }
 
 /* The pixels of the mark that a pixel belongs to, counted no further than the size of dust. */
@@ -118,7 +158,7 @@ static bool has_printed_mark(const Edge *edge, int start, int line) {
 static bool has_print(const Edge *edge, int line, int usual) {
     int64_t total = 0;
     for (int start = 0; start < edge->lines.length; start += STRETCH) {
-        int count = count_in_stretch(edge, start, line);
+        int count = counts_of_stretch(edge, start)[line];
         total += count;
         if (count && has_printed_mark(edge, start, line)) return true;
     }
@@ -127,7 +167,11 @@ static bool has_print(const Edge *edge, int line, int usual) {
 
 /* The first line with print, or `end` if there is none before that. */
 static int first_print(const Edge *edge, int end) {
-    int usual = edge->lines.depth ? count_differing(edge, 0, edge->lines.length, 0) : 0;
+    int usual = 0;
+    for (int start = 0; start < edge->lines.length; start += STRETCH) {
+        count_in_stretch(edge, start, end);
+        if (edge->lines.depth) usual += counts_of_stretch(edge, start)[0];
+    }
     int line = 0;
     while (line < end && !has_print(edge, line, usual)) line++;
     return line;
@@ -187,10 +231,15 @@ static int depth_of_thin_border(Edge *edge, const Border *border) {
 bool border_edge_find(const Border *border, Side side, const EdgeLines *lines, int *depth, Error *error) {
     Edge edge = {.lines = *lines, .dust = border->dust};
     edge.least_dot = border->is_dark_bed ? border->dust : border->dust / 16 + 1;
-    edge.shades = allocate((size_t)divide_up(lines->length, STRETCH) * sizeof *edge.shades, error);
-    if (!edge.shades) return false;
-    *depth = border->found ? depth_of_known_border(&edge, border, side) : depth_of_thin_border(&edge, border);
-    *depth = (int)min64(*depth, border->limits[side]);
+    size_t stretches = (size_t)divide_up(lines->length, STRETCH);
+    edge.shades = allocate(stretches * sizeof *edge.shades, error);
+    edge.counts = allocate(stretches * (size_t)lines->lines, error);
+    bool ok = edge.shades && edge.counts;
+    if (ok) {
+        *depth = border->found ? depth_of_known_border(&edge, border, side) : depth_of_thin_border(&edge, border);
+        *depth = (int)min64(*depth, border->limits[side]);
+    }
     free(edge.shades);
-    return true;
+    free(edge.counts);
+    return ok;
 }

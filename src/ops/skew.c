@@ -13,11 +13,10 @@
 /* Angles are in hundredths of a degree. */
 enum {
     SWEEP_STEP = 75,
-    SWEEP_STRIPS = 12,  /* few enough for a line to stay sharp within half a step */
     LEAST_SWEEP = 600,  /* so that there are always wrong angles to compare the best with */
     FINE_RANGE = 75,    /* on either side of the rough angle */
     FINE_ROUNDS = 3,    /* each starts from the last one's result, if that was far from its start */
-    ZONE_ROWS = 128,    /* Gutters are found in each zone, as a page may have both columns and headings. */
+    RUN_ROWS = 16,      /* move across together when the page is levelled */
     COLUMN_STRIPS = 10, /* the narrowest column */
     GROUP_STRIPS = 4,   /* are added up before they are correlated */
     MOST_DISTANCE = 24, /* between correlated groups */
@@ -39,29 +38,56 @@ static double fall_of(const Writing *writing, int angle) {
     return slope_of(angle) * writing->block_width / writing->block_height;
 }
 
-/* Of ZONE_ROWS values, each a sum of at most SWEEP_STRIPS edges, so the result fits. */
-static int32_t zone_product(const int16_t *a, const int16_t *b) {
-    int32_t sum = 0;
-    for (int i = 0; i < ZONE_ROWS; i++) sum += a[i] * b[i];
-    return sum;
+/* A copy of the edges with zeros round them, so that a strip can be read from `margin` rows above its top, in whole
+ * zones, down to as far below its bottom. Strips of zeros fill up the last run of SWEEP_STRIPS. */
+typedef struct {
+    int16_t *edges;
+    int margin;
+    size_t stride;
+} PaddedStrips;
+
+static int16_t *padded_strip(const PaddedStrips *padded, int strip) {
+    return padded->edges + padded->margin + (size_t)strip * padded->stride;
 }
 
-static void add_rows(int16_t *restrict sums, const int16_t *restrict edges, int count) {
-    for (int i = 0; i < count; i++) sums[i] = (int16_t)(sums[i] + edges[i]);
+/* How many rows a line at this angle falls or rises within a run of strips. */
+static int sweep_shift(const Writing *writing, int angle) {
+    return (int)lround(fabs(fall_of(writing, angle)) * (SWEEP_STRIPS - 1));
 }
 
-/* Adds up each run of `strips` strips along the angle, and returns the sum of the squares of all those sums. */
-static int64_t sharpness(const Writing *writing, int angle, int strips, int16_t *sums) {
+static bool pad_strips(const Writing *writing, int steepest, PaddedStrips *padded, Error *error) {
+    int margin = sweep_shift(writing, steepest);
+    *padded = (PaddedStrips){NULL, margin, (size_t)writing->rows + (size_t)margin + ZONE_ROWS};
+    size_t count = (size_t)margin + (size_t)round_up(writing->strips, SWEEP_STRIPS) * padded->stride;
+    padded->edges = allocate_zeroed(count, sizeof *padded->edges, error);
+    if (!padded->edges) return false;
+    for (int strip = 0; strip < writing->strips; strip++)
+        memcpy(padded_strip(padded, strip), writing_strip(writing, strip), (size_t)writing->rows * sizeof(int16_t));
+    return true;
+}
+
+/* Adds up each run of strips along the angle, and returns the sum of the squares of all those sums. */
+static int64_t sharpness(const Writing *writing, const PaddedStrips *padded, int angle) {
     double fall = fall_of(writing, angle);
     int shifts[SWEEP_STRIPS];
-    for (int i = 0; i < strips; i++) shifts[i] = (int)lround(fabs(fall) * (fall > 0 ? strips - 1 - i : i));
-    int rows = (int)round_up(writing->rows + lround(fabs(fall) * (strips - 1)), ZONE_ROWS);
+    for (int i = 0; i < SWEEP_STRIPS; i++) shifts[i] = (int)lround(fabs(fall) * (fall > 0 ? SWEEP_STRIPS - 1 - i : i));
+    int rows = writing->rows + sweep_shift(writing, angle);
     int64_t total = 0;
-    for (int first = 0; first < writing->strips; first += strips) {
-        memset(sums, 0, (size_t)rows * sizeof *sums);
-        for (int i = 0; i < strips && first + i < writing->strips; i++)
-            add_rows(sums + shifts[i], writing_strip(writing, first + i), writing->rows);
-        for (int top = 0; top < rows; top += ZONE_ROWS) total += zone_product(sums + top, sums + top);
+    for (int first = 0; first < writing->strips; first += SWEEP_STRIPS) {
+        const int16_t *strips[SWEEP_STRIPS];
+        for (int i = 0; i < SWEEP_STRIPS; i++) strips[i] = padded_strip(padded, first + i) - shifts[i];
+        for (int top = 0; top < rows; top += ZONE_ROWS) total += writing->loops->zone_sharpness(strips, top);
+    }
+    return total;
+}
+
+/* The sum of the squares of the edges themselves. */
+static int64_t sharpness_alone(const Writing *writing, const PaddedStrips *padded) {
+    int64_t total = 0;
+    for (int strip = 0; strip < writing->strips; strip++) {
+        const int16_t *edges = padded_strip(padded, strip);
+        for (int top = 0; top < writing->rows; top += ZONE_ROWS)
+            total += writing->loops->zone_product(edges + top, edges + top);
     }
     return total;
 }
@@ -71,37 +97,38 @@ typedef struct {
     int16_t *edges;
     int strips, zones;
     size_t stride;
+    const StripLoops *loops;
 } Levelled;
 
 static int16_t *levelled_at(const Levelled *page, int strip, int row) {
     return page->edges + (size_t)strip * page->stride + MOST_LAG + row;
 }
 
-/* Moves `count` edges down by some 256ths of a row. It reads one edge before them. */
-static void move_down(int16_t *restrict to, const int16_t *restrict from, int count, int16_t fraction) {
-    for (int i = 0; i < count; i++)
-        to[i] = (int16_t)((int16_t)(from[i] * (256 - fraction) + from[i - 1] * fraction + 128) >> 8);
+/* How far a row of the levelled page moves across. `drift` is in strips for each row. */
+static int strips_across(double drift, int row, int rows) {
+    int run = row / RUN_ROWS * RUN_ROWS;
+    return (int)(fabs(drift) * (drift > 0 ? run : rows - run));
 }
 
 static bool level(const Writing *writing, int angle, Levelled *page, Error *error) {
-    enum { RUN_ROWS = 16 }; /* move across together */
     double slope = slope_of(angle);
     double fall = fall_of(writing, angle);
     double drift = slope / (1 + slope * slope) * writing->block_height / writing->block_width; /* strips in a row */
     int rows = (int)round_up(writing->rows + (int64_t)(fabs(fall) * writing->strips) + 1, ZONE_ROWS);
     *page = (Levelled){NULL, writing->strips + (int)(fabs(drift) * rows) + 1, rows / ZONE_ROWS,
-                       (size_t)rows + (size_t)2 * MOST_LAG};
+                       (size_t)rows + (size_t)2 * MOST_LAG, writing->loops};
     page->edges = allocate_zeroed((size_t)page->strips * page->stride, sizeof *page->edges, error);
     if (!page->edges) return false;
     for (int strip = 0; strip < writing->strips; strip++) {
         int64_t down = llround(256 * fabs(fall) * (fall > 0 ? writing->strips - 1 - strip : strip));
         int shift = (int)(down / 256);
         for (int row = shift + 1, end = shift + writing->rows; row < end;) {
-            int run = row / RUN_ROWS * RUN_ROWS;
-            int count = (int)min64(run + RUN_ROWS, end) - row;
-            int across = (int)(fabs(drift) * (drift > 0 ? run : rows - run));
-            move_down(levelled_at(page, strip + across, row), writing_strip(writing, strip) + row - shift, count,
-                      (int16_t)(down % 256));
+            int across = strips_across(drift, row, rows);
+            int next = row / RUN_ROWS * RUN_ROWS + RUN_ROWS;
+            while (next < end && strips_across(drift, next, rows) == across) next += RUN_ROWS;
+            int count = (int)min64(next, end) - row;
+            writing->loops->move_down(levelled_at(page, strip + across, row),
+                                      writing_strip(writing, strip) + row - shift, count, (int16_t)(down % 256));
             row += count;
         }
     }
@@ -123,20 +150,20 @@ static void correlate_column(const Levelled *page, int zone, int first, int end,
         int16_t *right = groups[group % (MOST_DISTANCE + 1)];
         memset(right, 0, sizeof groups[0]);
         for (int i = 0; i < GROUP_STRIPS; i++)
-            add_rows(right, levelled_at(page, first + group * GROUP_STRIPS + i, zone * ZONE_ROWS - MOST_LAG),
-                     GROUP_ROWS);
+            page->loops->add_rows(
+                right, levelled_at(page, first + group * GROUP_STRIPS + i, zone * ZONE_ROWS - MOST_LAG), GROUP_ROWS);
         for (int distance = 1; distance <= min64(group, correlations->distances); distance++) {
             const int16_t *left = groups[(group - distance) % (MOST_DISTANCE + 1)];
             int reach = (int)(distance * correlations->lag_per_distance) + 2;
             for (int at = MOST_LAG - reach; at <= MOST_LAG + reach; at++)
-                correlations->at[distance][at] += zone_product(left + MOST_LAG, right + at);
+                correlations->at[distance][at] += page->loops->zone_product(left + MOST_LAG, right + at);
         }
     }
 }
 
 static int32_t strip_energy(const Levelled *page, int strip, int zone) {
     const int16_t *edges = levelled_at(page, strip, zone * ZONE_ROWS);
-    return zone_product(edges, edges);
+    return page->loops->zone_product(edges, edges);
 }
 
 /* That of a strip with writing, or 0 if the zone has none or lies beyond the page. */
@@ -151,7 +178,8 @@ static double typical_energy(const Levelled *page, int zone) {
     return sum == 0 ? 0 : squares / sum;
 }
 
-/* A zone, with the typical energies of itself and of those next to it. */
+/* A zone, with the typical energies of itself and of those next to it. Gutters are found in each zone, as a page may
+ * have both columns and headings. */
 typedef struct {
     int number;
     double above, own, below;
@@ -232,22 +260,21 @@ static bool refine(const Writing *writing, int rough, int *angle, Error *error) 
 
 bool skew_sweep(const Writing *writing, double most, Skew *skew, Error *error) {
     int steps = (int)divide_up(max64((int64_t)(most * 100), LEAST_SWEEP), SWEEP_STEP);
-    size_t rows = (size_t)writing->rows + (size_t)(fall_of(writing, steps * SWEEP_STEP) * SWEEP_STRIPS) + ZONE_ROWS + 1;
-    int16_t *sums = allocate(rows * sizeof *sums, error);
-    if (!sums) return false;
+    PaddedStrips padded;
+    if (!pad_strips(writing, steps * SWEEP_STEP, &padded, error)) return false;
     int64_t best = 0;
     double total = 0;
     *skew = (Skew){0};
     for (int step = -steps; step <= steps; step++) {
-        int64_t score = sharpness(writing, step * SWEEP_STEP, SWEEP_STRIPS, sums);
+        int64_t score = sharpness(writing, &padded, step * SWEEP_STEP);
         total += (double)score;
         if (score <= best) continue;
         best = score;
         skew->hundredths = step * SWEEP_STEP;
     }
-    double alone = (double)sharpness(writing, 0, 1, sums);
+    double alone = (double)sharpness_alone(writing, &padded);
     if (best) skew->agreement = ((double)best - total / (2 * steps + 1)) / (alone * SWEEP_STRIPS);
-    free(sums);
+    free(padded.edges);
     return true;
 }
 

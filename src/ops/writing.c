@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "kernels/cpu/cpu.h"
 #include "ops/ranks.h"
 
 enum {
@@ -19,52 +20,47 @@ static int strokes_of_noise(const BlockGrid *grid) {
     return 2 * value_of_rank(strokes, SAMPLES, SAMPLES / 4);
 }
 
-static int larger(int a, int b) {
-    return a > b ? a : b;
-}
-
-/* Fills a row of edges at half their size, which fits 16 bits, and returns the largest. */
-static int find_edges(const BlockGrid *grid, int row, int noise, int16_t *restrict edges) {
-    const uint16_t *above = block_row(grid, BLOCK_MEAN, row - 1);
-    const uint16_t *below = block_row(grid, BLOCK_MEAN, row + 1);
-    const uint16_t *strokes[3];
-    for (int i = 0; i < 3; i++) strokes[i] = block_row(grid, BLOCK_STROKES, row - 1 + i);
-    int largest = 0;
-    int columns = grid->columns;
-    for (int x = 0; x < columns; x++) {
-        int change = below[x] - above[x];
-        /* A sloping edge makes strokes of its own, of less than an eighth of its change. */
-        int excess = larger(larger(strokes[0][x], strokes[1][x]), strokes[2][x]) - noise - abs(change) / 8;
-        int limit = 3 * larger(excess, 0);
-        int size = (abs(change) < limit ? abs(change) : limit) / 2;
-        edges[x] = (int16_t)(change < 0 ? -size : size);
-        largest = larger(largest, size);
-    }
-    return largest;
+/* The CPU's kernel for quarter turns does it many times faster than a plain loop. */
+static bool rows_to_strips(int16_t *by_rows, const Writing *writing, Error *error) {
+    Shape in = plain_shape(writing->strips, writing->rows, 1, UINT16_MAX);
+    Shape out = plain_shape(writing->rows, writing->strips, 1, UINT16_MAX);
+    StageTask task = {.stage = {.kind = STAGE_MOVE, .in = in, .out = out, .move = {.swap = true}},
+                      .in = {(uint8_t *)by_rows, row_bytes(&in), all_rows(&in)},
+                      .out = {(uint8_t *)writing->edges, row_bytes(&out), all_rows(&out)}};
+    const HostKernels *kernels = cpu_kernels(isa_chosen());
+    Buffer buffer = {0};
+    void *scratch = buffer_scratch(&buffer, kernels->scratch(&task), error);
+    bool ok = scratch != NULL;
+    if (ok) kernels->run(&task, scratch);
+    buffer_free(&buffer);
+    return ok;
 }
 
 bool writing_find(const BlockGrid *grid, Writing *writing, Error *error) {
     size_t columns = (size_t)grid->columns;
     size_t rows = (size_t)grid->rows;
-    *writing = (Writing){allocate(columns * rows * sizeof(int16_t), error), grid->columns, grid->rows,
-                         grid->block_width, grid->block_height};
+    *writing = (Writing){allocate(columns * rows * sizeof(int16_t), error),
+                         grid->columns,
+                         grid->rows,
+                         grid->block_width,
+                         grid->block_height,
+                         strip_loops()};
     int16_t *by_rows = writing->edges ? allocate_zeroed(columns * rows, sizeof *by_rows, error) : NULL;
     if (!by_rows) return false;
     int noise = strokes_of_noise(grid);
     int largest = STRONGEST_EDGE;
     for (int row = 1; row + 1 < grid->rows; row++)
-        largest = larger(largest, find_edges(grid, row, noise, by_rows + (size_t)row * columns));
-    int scale = STRONGEST_EDGE * 65536 / largest;
-    for (size_t x = 0; x < columns; x++)
-        for (size_t y = 0; y < rows; y++)
-            writing->edges[x * rows + y] = (int16_t)((by_rows[y * columns + x] * scale + 32768) >> 16);
+        largest = (int)max64(largest, writing->loops->find_edges(grid, row, noise, by_rows + (size_t)row * columns));
+    writing->loops->scale_edges(by_rows, columns * rows, STRONGEST_EDGE * 65536 / largest);
+    bool ok = rows_to_strips(by_rows, writing, error);
     free(by_rows);
-    return true;
+    return ok;
 }
 
 bool writing_halve(const Writing *writing, Writing *half, Error *error) {
-    *half =
-        (Writing){NULL, writing->strips / 2, writing->rows / 2, 2 * writing->block_width, 2 * writing->block_height};
+    *half = (Writing){
+        NULL,          writing->strips / 2, writing->rows / 2, 2 * writing->block_width, 2 * writing->block_height,
+        writing->loops};
     half->edges = allocate_zeroed((size_t)half->strips * (size_t)half->rows, sizeof *half->edges, error);
     if (!half->edges) return false;
     for (int strip = 0; strip < half->strips; strip++) {

@@ -1,8 +1,8 @@
 /* Where a page has writing, and where the tops and bottoms of its lines are. */
 #pragma once
 
-#include "ops/block_grid.h"
 #include "ops/extent.h"
+#include "ops/strip_loops.h"
 
 enum { STRONGEST_EDGE = 127 };
 
@@ -12,6 +12,7 @@ typedef struct {
     int16_t *edges; /* strip by strip, scaled to at most STRONGEST_EDGE */
     int strips, rows;
     int block_width, block_height;
+    const StripLoops *loops;
 } Writing;
 
 static inline const int16_t *writing_strip(const Writing *writing, int strip) {

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* As shares of the depth of the page's ink: how deep an area is at least, and by how much one of its cells may vary. */
 static const float LEAST_DEPTH = 0.6f;
@@ -40,25 +41,27 @@ typedef enum { NOT_DARK, DARK, TAKEN } CellState;
 typedef struct {
     const CellPlanes *planes;
     InkRule *rules;
-    uint8_t *states;
-    int64_t *cells; /* of the area in hand, as indices */
-    int64_t count;
+    Flood flood;       /* has the state of each cell, and the runs of the area in hand */
     float least_depth; /* as a share of the paper's level */
 } Search;
+
+/* `right` and `bottom` lie just beyond it. */
+typedef struct {
+    int64_t left, top, right, bottom;
+} CellBox;
+
+typedef struct {
+    int64_t cells;
+    int level; /* their mean */
+    CellBox bounds;
+} Area;
 
 typedef struct {
     int64_t on_border; /* sides of cells that lie on the image's border */
     int64_t inner;     /* the other sides that make up the outline */
     int64_t sharp, printed;
     double outside; /* the sum of the brightest levels near the sharp ones */
-    int level;      /* the area's mean */
 } Outline;
-
-static const int NEIGHBOURS[4][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}};
-
-static bool is_inside(const CellPlanes *planes, int64_t x, int64_t y) {
-    return x >= 0 && y >= 0 && x < planes->across && y < planes->down;
-}
 
 static void mark_dark_cells(const Search *search) {
     const CellPlanes *planes = search->planes;
@@ -70,59 +73,79 @@ static void mark_dark_cells(const Search *search) {
     for (int64_t y = 0; y < planes->down; y++) {
         const uint8_t *low = plane_row(planes, CELL_LOW, y);
         const uint8_t *high = plane_row(planes, CELL_HIGH, y);
-        uint8_t *restrict states = search->states + y * across;
+        uint8_t *restrict states = flood_row(&search->flood, y);
         for (int64_t x = 0; x < across; x++) {
-            bool is_dark = high[x] < brightest;
-            bool is_even = (uint8_t)(high[x] - low[x]) <= (high[x] < black ? black_variation : variation);
-            states[x] = is_dark && is_even ? DARK : NOT_DARK;
+            uint8_t range = (uint8_t)(high[x] - low[x]);
+            uint8_t most_range = high[x] < black ? black_variation : variation;
+            uint8_t state = range <= most_range ? DARK : NOT_DARK;
+            states[x] = high[x] < brightest ? state : NOT_DARK;
         }
     }
 }
 
-/* Collects the area of a dark cell, and returns its mean level. */
-static int collect_area(Search *search, int64_t start) {
+static Area measure_area(const Search *search) {
     const CellPlanes *planes = search->planes;
+    Area area = {.bounds = {.left = planes->across, .top = planes->down}};
     int64_t sum = 0;
-    search->cells[0] = start;
-    search->states[start] = TAKEN;
-    search->count = 1;
-    for (int64_t i = 0; i < search->count; i++) {
-        int64_t x = search->cells[i] % planes->across;
-        int64_t y = search->cells[i] / planes->across;
-        sum += plane_at(planes, CELL_MEAN, x, y);
-        for (int k = 0; k < 4; k++) {
-            int64_t u = x + NEIGHBOURS[k][0];
-            int64_t v = y + NEIGHBOURS[k][1];
-            if (!is_inside(planes, u, v) || search->states[v * planes->across + u] != DARK) continue;
-            search->states[v * planes->across + u] = TAKEN;
-            search->cells[search->count++] = v * planes->across + u;
-        }
+    for (size_t i = 0; i < search->flood.count; i++) {
+        RowRun run = search->flood.runs[i];
+        const uint8_t *means = plane_row(planes, CELL_MEAN, run.row);
+        for (int64_t x = run.first; x < run.end; x++) sum += means[x];
+        area.cells += run.end - run.first;
+        area.bounds.left = min64(area.bounds.left, run.first);
+        area.bounds.top = min64(area.bounds.top, run.row);
+        area.bounds.right = max64(area.bounds.right, run.end);
+        area.bounds.bottom = max64(area.bounds.bottom, run.row + 1);
     }
-    return (int)(sum / search->count);
+    area.level = (int)(sum / max64(area.cells, 1));
+    return area;
+}
+
+/* Adds the side between the area's cell at x, y and the one at u, v. A cell has print if it is darker than `print`. */
+static void add_inner_side(const Search *search, int64_t x, int64_t y, int64_t u, int64_t v, int print,
+                           Outline *outline) {
+    const CellPlanes *planes = search->planes;
+    float outside = plane_at(planes, PLANE_HIGHEST_5, x, y);
+    bool sharp = (float)plane_at(planes, CELL_MEAN, x, y) < outside * (1 - search->least_depth);
+    outline->inner++;
+    outline->sharp += sharp;
+    outline->outside += sharp ? outside : 0;
+    outline->printed += plane_at(planes, CELL_LOW, u, v) < print;
+}
+
+/* Adds the sides of a run that face the row `v`. */
+static void add_long_sides(const Search *search, RowRun run, int64_t v, int print, Outline *outline) {
+    if (v < 0 || v == search->planes->down) {
+        outline->on_border += run.end - run.first;
+        return;
+    }
+    const uint8_t *states = flood_row(&search->flood, v);
+    for (int64_t x = run.first; x < run.end; x++)
+        if (states[x] == NOT_DARK) add_inner_side(search, x, run.row, x, v, print, outline);
+}
+
+/* Adds the side at one end of a run, whose last cell there is in column `x`, and faces the column `u`. */
+static void add_end(const Search *search, int64_t x, int64_t y, int64_t u, int print, Outline *outline) {
+    if (u < 0 || u == search->planes->across)
+        outline->on_border++;
+    else
+        add_inner_side(search, x, y, u, y, print, outline);
 }
 
 static Outline outline_of(const Search *search, int level) {
     const CellPlanes *planes = search->planes;
-    float print = (float)level - FAINTEST_PRINT * planes->paper;
-    Outline outline = {.level = level};
-    for (int64_t i = 0; i < search->count; i++) {
-        int64_t x = search->cells[i] % planes->across;
-        int64_t y = search->cells[i] / planes->across;
-        float outside = plane_at(planes, PLANE_HIGHEST_5, x, y);
-        bool sharp = (float)plane_at(planes, CELL_MEAN, x, y) < outside * (1 - search->least_depth);
-        outline.printed += (float)plane_at(planes, CELL_LOW, x, y) < print;
-        for (int k = 0; k < 4; k++) {
-            int64_t u = x + NEIGHBOURS[k][0];
-            int64_t v = y + NEIGHBOURS[k][1];
-            if (!is_inside(planes, u, v)) {
-                outline.on_border++;
-            } else if (search->states[v * planes->across + u] == NOT_DARK) {
-                outline.inner++;
-                outline.sharp += sharp;
-                outline.outside += sharp ? outside : 0;
-                outline.printed += (float)plane_at(planes, CELL_LOW, u, v) < print;
-            }
-        }
+    int print = (int)ceilf((float)level - FAINTEST_PRINT * planes->paper);
+    Outline outline = {0};
+    for (size_t i = 0; i < search->flood.count; i++) {
+        RowRun run = search->flood.runs[i];
+        const uint8_t *lows = plane_row(planes, CELL_LOW, run.row);
+        int printed = 0;
+        for (int64_t x = run.first; x < run.end; x++) printed += lows[x] < print;
+        outline.printed += printed;
+        add_long_sides(search, run, run.row - 1, print, &outline);
+        add_long_sides(search, run, run.row + 1, print, &outline);
+        add_end(search, run.first, run.row, run.first - 1, print, &outline);
+        add_end(search, run.end - 1, run.row, run.end, print, &outline);
     }
     return outline;
 }
@@ -137,26 +160,14 @@ static bool lies_like_bed(const CellPlanes *planes, const Outline *outline) {
 
 /* A turn uncovers a wedge in each corner, which tapers along less than half of a side. A printed tab or band is of one
  * thickness, and so fills its bounding box. */
-static bool is_corner_wedge(const Search *search) {
+static bool is_corner_wedge(const CellPlanes *planes, const Area *area) {
     enum { SIDE_TO_SHORTEST_WEDGE = 8, LENGTH_TO_THICKNESS = 3 };
-    const CellPlanes *planes = search->planes;
-    int64_t left = planes->across;
-    int64_t top = planes->down;
-    int64_t right = 0;
-    int64_t bottom = 0;
-    for (int64_t i = 0; i < search->count; i++) {
-        int64_t x = search->cells[i] % planes->across;
-        int64_t y = search->cells[i] / planes->across;
-        left = min64(left, x);
-        top = min64(top, y);
-        right = max64(right, x + 1);
-        bottom = max64(bottom, y + 1);
-    }
-    bool is_in_corner = (left == 0 || right == planes->across) && (top == 0 || bottom == planes->down);
-    int64_t length = max64(right - left, bottom - top);
-    int64_t thickness = min64(right - left, bottom - top);
+    CellBox box = area->bounds;
+    bool is_in_corner = (box.left == 0 || box.right == planes->across) && (box.top == 0 || box.bottom == planes->down);
+    int64_t length = max64(box.right - box.left, box.bottom - box.top);
+    int64_t thickness = min64(box.right - box.left, box.bottom - box.top);
     return is_in_corner && SIDE_TO_SHORTEST_WEDGE * length >= min64(planes->across, planes->down) &&
-           length >= LENGTH_TO_THICKNESS * thickness && 5 * search->count <= 4 * length * thickness;
+           length >= LENGTH_TO_THICKNESS * thickness && 5 * area->cells <= 4 * length * thickness;
 }
 
 /* Where the paper itself grows dark towards a bed, their outline is ragged, and the bed would pass for a band of ink.
@@ -165,61 +176,76 @@ static bool borders_on_shadow(const CellPlanes *planes, const Outline *outline) 
     return outline->on_border > 0 && outline->outside < DARKEST_SURROUNDING * planes->paper * (double)outline->sharp;
 }
 
-/* The cells round an area hold its edge, so they change too. For ink, those that the network has seen as such stay. */
-static void set_levels_round(const Search *search, int64_t x, int64_t y, uint8_t level) {
-    const CellPlanes *planes = search->planes;
-    for (int64_t v = max64(y - 1, 0); v <= min64(y + 1, planes->down - 1); v++)
-        for (int64_t u = max64(x - 1, 0); u <= min64(x + 1, planes->across - 1); u++) {
-            InkRule *rule = &search->rules[v * planes->across + u];
-            if (level == 0 || level > rule->level) *rule = (InkRule){.level = level};
-        }
+/* The cells of a run and those round it, which hold the area's edge. */
+static CellBox box_round(const CellPlanes *planes, RowRun run) {
+    return (CellBox){max64(run.first - 1, 0), max64(run.row - 1, 0), min64(run.end + 1, planes->across),
+                     min64(run.row + 2, planes->down)};
 }
 
+/* Cells that the network has seen as ink keep their rules. */
 static void fill_ink(const Search *search, uint8_t level) {
-    int64_t across = search->planes->across;
-    for (int64_t i = 0; i < search->count; i++)
-        set_levels_round(search, search->cells[i] % across, search->cells[i] / across, level);
+    for (size_t i = 0; i < search->flood.count; i++) {
+        CellBox box = box_round(search->planes, search->flood.runs[i]);
+        for (int64_t y = box.top; y < box.bottom; y++) {
+            InkRule *rules = search->rules + y * search->planes->across;
+            for (int64_t x = box.left; x < box.right; x++)
+                if (level > rules[x].level) rules[x] = (InkRule){.level = level};
+        }
+    }
+}
+
+static void clear_round(const Search *search, RowRun run) {
+    CellBox box = box_round(search->planes, run);
+    for (int64_t y = box.top; y < box.bottom; y++)
+        memset(search->rules + y * search->planes->across + box.left, 0,
+               (size_t)(box.right - box.left) * sizeof(InkRule));
+}
+
+/* Clears round those cells of a run that are darker than a level. */
+static void clear_round_darker(const Search *search, RowRun run, int level) {
+    const uint8_t *means = plane_row(search->planes, CELL_MEAN, run.row);
+    for (int32_t x = run.first; x < run.end; x++) {
+        int32_t first = x;
+        while (x < run.end && means[x] < level) x++;
+        if (x > first) clear_round(search, (RowRun){run.row, first, x});
+    }
 }
 
 /* A sheet's edge is often softer than that of ink, and may take a second cell. Elsewhere that cell may hold print. */
 static void clear_bed(const Search *search, int within_edge) {
-    const CellPlanes *planes = search->planes;
-    for (int64_t i = 0; i < search->count; i++) {
-        int64_t x = search->cells[i] % planes->across;
-        int64_t y = search->cells[i] / planes->across;
-        for (int64_t v = max64(y - 1, 0); v <= min64(y + 1, planes->down - 1); v++)
-            for (int64_t u = max64(x - 1, 0); u <= min64(x + 1, planes->across - 1); u++)
-                if (plane_at(planes, CELL_MEAN, u, v) < within_edge || (u == x && v == y))
-                    set_levels_round(search, u, v, 0);
+    for (size_t i = 0; i < search->flood.count; i++) {
+        clear_round(search, search->flood.runs[i]);
+        CellBox box = box_round(search->planes, search->flood.runs[i]);
+        for (int64_t y = box.top; y < box.bottom; y++)
+            clear_round_darker(search, (RowRun){(int32_t)y, (int32_t)box.left, (int32_t)box.right}, within_edge);
     }
 }
 
-static void settle_area(Search *search, int64_t start) {
-    int level = collect_area(search, start);
-    if (search->count < FEWEST_CELLS) return;
-    Outline outline = outline_of(search, level);
+static void settle_area(const Search *search) {
+    const CellPlanes *planes = search->planes;
+    Area area = measure_area(search);
+    if (area.cells < FEWEST_CELLS) return;
+    Outline outline = outline_of(search, area.level);
     if (!outline.sharp || (double)outline.printed > MOST_PRINT * (double)outline.inner) return;
     double sharp_share = (double)outline.sharp / (double)outline.inner;
     double outside = outline.outside / (double)outline.sharp;
-    if (lies_like_bed(search->planes, &outline) || is_corner_wedge(search)) {
-        if (sharp_share >= SHARP_FOR_BED) clear_bed(search, (int)(level + WITHIN_EDGE * (outside - level)));
-    } else if (sharp_share >= SHARP_FOR_INK && !borders_on_shadow(search->planes, &outline)) {
-        fill_ink(search, (uint8_t)((level + outside) / 2));
+    if (lies_like_bed(planes, &outline) || is_corner_wedge(planes, &area)) {
+        if (sharp_share >= SHARP_FOR_BED) clear_bed(search, (int)(area.level + WITHIN_EDGE * (outside - area.level)));
+    } else if (sharp_share >= SHARP_FOR_INK && !borders_on_shadow(planes, &outline)) {
+        fill_ink(search, (uint8_t)((area.level + outside) / 2));
     }
 }
 
 bool settle_dark_areas(const CellPlanes *planes, InkRule *rules, Error *error) {
-    int64_t count = planes->across * planes->down;
-    Search search = {.planes = planes,
-                     .rules = rules,
-                     .states = allocate((size_t)count, error),
-                     .cells = allocate((size_t)count * sizeof *search.cells, error),
-                     .least_depth = fmaxf(LEAST_DEPTH * fminf(planes->ink.depth / 255, 1), FAINTEST_AREA)};
-    bool ok = search.states && search.cells;
+    Flood flood = {.states = allocate((size_t)(planes->across * planes->down), error),
+                   .columns = (int32_t)planes->across,
+                   .rows = (int32_t)planes->down,
+                   .runs = allocate(flood_most_runs(planes->across, planes->down) * sizeof(RowRun), error)};
+    Search search = {planes, rules, flood, fmaxf(LEAST_DEPTH * fminf(planes->ink.depth / 255, 1), FAINTEST_AREA)};
+    bool ok = flood.states && flood.runs;
     if (ok) mark_dark_cells(&search);
-    for (int64_t i = 0; ok && i < count; i++)
-        if (search.states[i] == DARK) settle_area(&search, i);
-    free(search.states);
-    free(search.cells);
+    for (size_t start = 0; ok && flood_next(&search.flood, &start, DARK, TAKEN, TOUCH_AT_SIDES);) settle_area(&search);
+    free(flood.states);
+    free(flood.runs);
     return ok;
 }

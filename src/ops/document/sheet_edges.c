@@ -69,14 +69,13 @@ static int lowest_at(const Border *border, int64_t along) {
 
 /* The sum across the zone of how far each cell's mean lies below the margin's. */
 static float darkness_at(const Border *border, int64_t along) {
-    float paper = (float)paper_at(border, along);
-    float sum = 0;
+    int paper = paper_at(border, along);
+    int64_t sum = 0;
     for (int64_t inwards = 0; inwards < border->zone; inwards++) {
         CellPlace cell = cell_at(border, along, inwards);
-        float depth = paper - (float)plane_at(border->planes, CELL_MEAN, cell.x, cell.y);
-        if (depth > 0) sum += depth;
+        sum += max64(paper - plane_at(border->planes, CELL_MEAN, cell.x, cell.y), 0);
     }
-    return sum / border->planes->paper;
+    return (float)sum / border->planes->paper;
 }
 
 /* The corners are left out, since the slivers of the adjoining sides cross them. */
@@ -124,8 +123,9 @@ static bool is_of_one_thickness(const Border *border, int64_t start, int64_t end
         float darkness = darkness_at(border, along);
         least = fminf(least, darkness);
         most = fmaxf(most, darkness);
+        if (least + FAINTEST_SLIVER / 2 < EVEN_RULE * most) return false;
     }
-    return least + FAINTEST_SLIVER / 2 >= EVEN_RULE * most;
+    return true;
 }
 
 /* An edge adds half of its height to the slopes of the cells across it. Those of the margin are noise. */
