@@ -23,7 +23,7 @@ static double ink_pixels(const CellPlanes *planes, const InkRule *rules, int64_t
     int low = plane_at(planes, CELL_LOW, x, y);
     /* Smoothing makes a thin stroke paler than it is, by up to the depth of its ridge. */
     int darkest = low - plane_at(planes, CELL_RIDGE, x, y) / 2;
-    double noise = fmin(plane_at(planes, PLANE_AVERAGE_LEAST_STEP_7, x, y) + 1, 3 * planes->noise);
+    double noise = fmin(plane_at(planes, PLANE_AVERAGE_LEAST_STEP_7, x, y) + 1, 3 * planes->page.noise);
     if (darkest >= level || paper - low <= CLEAR_OF_NOISE * noise * (paper + DARK_OFFSET) / 255) return 0;
     return fmax(1, CELL_PIXELS * (double)(paper - plane_at(planes, CELL_MEAN, x, y)) / (paper - darkest));
 }

@@ -65,10 +65,10 @@ typedef struct {
 
 static void mark_dark_cells(const Search *search) {
     const CellPlanes *planes = search->planes;
-    uint8_t brightest = (uint8_t)(planes->paper * (1 - search->least_depth));
-    uint8_t variation = (uint8_t)(planes->paper * MOST_VARIATION * fminf(planes->ink.depth / 255, 1));
-    uint8_t black = (uint8_t)(planes->paper * LIGHTEST_BLACK);
-    uint8_t black_variation = (uint8_t)max64(variation, (int64_t)(planes->paper * NOISE_OF_BLACK));
+    uint8_t brightest = (uint8_t)(planes->page.paper * (1 - search->least_depth));
+    uint8_t variation = (uint8_t)(planes->page.paper * MOST_VARIATION * fminf(planes->page.ink.depth / 255, 1));
+    uint8_t black = (uint8_t)(planes->page.paper * LIGHTEST_BLACK);
+    uint8_t black_variation = (uint8_t)max64(variation, (int64_t)(planes->page.paper * NOISE_OF_BLACK));
     int64_t across = planes->across;
     for (int64_t y = 0; y < planes->down; y++) {
         const uint8_t *low = plane_row(planes, CELL_LOW, y);
@@ -134,7 +134,7 @@ static void add_end(const Search *search, int64_t x, int64_t y, int64_t u, int p
 
 static Outline outline_of(const Search *search, int level) {
     const CellPlanes *planes = search->planes;
-    int print = (int)ceilf((float)level - FAINTEST_PRINT * planes->paper);
+    int print = (int)ceilf((float)level - FAINTEST_PRINT * planes->page.paper);
     Outline outline = {0};
     for (size_t i = 0; i < search->flood.count; i++) {
         RowRun run = search->flood.runs[i];
@@ -173,7 +173,8 @@ static bool is_corner_wedge(const CellPlanes *planes, const Area *area) {
 /* Where the paper itself grows dark towards a bed, their outline is ragged, and the bed would pass for a band of ink.
  */
 static bool borders_on_shadow(const CellPlanes *planes, const Outline *outline) {
-    return outline->on_border > 0 && outline->outside < DARKEST_SURROUNDING * planes->paper * (double)outline->sharp;
+    return outline->on_border > 0 &&
+           outline->outside < DARKEST_SURROUNDING * planes->page.paper * (double)outline->sharp;
 }
 
 /* The cells of a run and those round it, which hold the area's edge. */
@@ -241,7 +242,7 @@ bool settle_dark_areas(const CellPlanes *planes, InkRule *rules, Error *error) {
                    .columns = (int32_t)planes->across,
                    .rows = (int32_t)planes->down,
                    .runs = allocate(flood_most_runs(planes->across, planes->down) * sizeof(RowRun), error)};
-    Search search = {planes, rules, flood, fmaxf(LEAST_DEPTH * fminf(planes->ink.depth / 255, 1), FAINTEST_AREA)};
+    Search search = {planes, rules, flood, fmaxf(LEAST_DEPTH * fminf(planes->page.ink.depth / 255, 1), FAINTEST_AREA)};
     bool ok = flood.states && flood.runs;
     if (ok) mark_dark_cells(&search);
     for (size_t start = 0; ok && flood_next(&search.flood, &start, DARK, TAKEN, TOUCH_AT_SIDES);) settle_area(&search);

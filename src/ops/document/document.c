@@ -36,7 +36,7 @@ static bool conclude(const Analysis *analysis, const Measurement *measurement, F
     for (int64_t y = 0; y < planes.down; y++)
         memcpy(rules + y * planes.across, result_rules(band_row(&planes.result, y), planes.across),
                (size_t)planes.across * sizeof *rules);
-    if (planes.has_gray) {
+    if (planes.page.has_gray) {
         if (!settle_dark_areas(&planes, rules, error)) return false;
         clear_sheet_edges(&planes, rules);
     }

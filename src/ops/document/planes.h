@@ -7,20 +7,13 @@
 typedef struct {
     int64_t across, down;
     Band result;
-    uint32_t has_gray;
-    float paper, noise;
-    InkStrength ink;
+    PageFigures page;
 } CellPlanes;
 
 static inline CellPlanes cell_planes(const Shape *page, const Band *result) {
     CellPlanes planes = {
         .across = divide_up(page->width, CELL_SIDE), .down = divide_up(page->height, CELL_SIDE), .result = *result};
-    PageFigures page_figures;
-    memcpy(&page_figures, result_figures(result->data, planes.across), sizeof page_figures);
-    planes.has_gray = page_figures.has_gray;
-    planes.paper = page_figures.paper;
-    planes.noise = page_figures.noise;
-    planes.ink = page_figures.ink;
+    memcpy(&planes.page, result_figures(result->data, planes.across), sizeof planes.page);
     return planes;
 }
 

@@ -75,7 +75,7 @@ static float darkness_at(const Border *border, int64_t along) {
         CellPlace cell = cell_at(border, along, inwards);
         sum += max64(paper - plane_at(border->planes, CELL_MEAN, cell.x, cell.y), 0);
     }
-    return (float)sum / border->planes->paper;
+    return (float)sum / border->planes->page.paper;
 }
 
 /* The corners are left out, since the slivers of the adjoining sides cross them. */
@@ -91,7 +91,7 @@ static bool has_blank_margin(const Border *border, int64_t start, int64_t end) {
 
 static bool is_as_dark_as_bed(const Border *border, int64_t start, int64_t end) {
     for (int64_t along = start; along < end; along++)
-        if ((float)lowest_at(border, along) < LIGHTEST_BED * border->planes->paper) return true;
+        if ((float)lowest_at(border, along) < LIGHTEST_BED * border->planes->page.paper) return true;
     return false;
 }
 
@@ -151,7 +151,7 @@ static bool stops_short(const Border *border, int64_t start, int64_t end) {
     int bare = (3 * paper_at(border, middle) + lowest_at(border, middle)) / 4;
     bool first_in_corner = start <= border->zone;
     bool last_in_corner = end >= border->length - border->zone;
-    int most_in_corners = border->planes->noise > 1 ? 0 : 1;
+    int most_in_corners = border->planes->page.noise > 1 ? 0 : 1;
     if (first_in_corner + last_in_corner > most_in_corners) return false;
     return (first_in_corner || lowest_at(border, start - TIP_CELLS) > bare) &&
            (last_in_corner || lowest_at(border, end - 1 + TIP_CELLS) > bare);
