@@ -35,6 +35,10 @@ check() {
     check askew_on_bed
 }
 
+@test "a bed is no ink where deskew has filled a corner beside it with paper" {
+    check bed_beside_filled_corners
+}
+
 @test "deskew turns no print off the page, after trim too" {
     check print_in_corners
 }

@@ -192,6 +192,17 @@ def askew_on_bed() -> None:
         assert ink.sum() - inside < 200, (sheet_degrees, print_degrees, ink.sum() - inside)
 
 
+def bed_beside_filled_corners() -> None:
+    """Print at the left edge makes deskew fill its corners with paper, which parts half of the bed from the border."""
+    text = writing(RANDOM, 120)
+    for degrees, bed in ((0.4, ((0, 50), (0, 40))), (-3, ((0, 0), (0, 80))), (2, ((70, 70), (0, 70)))):
+        page = np.asarray(sheet(text.rotate(degrees, Image.Resampling.BILINEAR)))[:, 200:]
+        scan = scanned(RANDOM, ndimage.gaussian_filter(np.pad(page, bed, constant_values=25), 0.6))
+        assert result("deskew", scan)[[0, 0, -1, -1], [0, -1, 0, -1]].max() > 150, degrees
+        ink = result("deskew + threshold --method document + despeckle", scan) == 0
+        assert ink[:, :100].any() and not ink[:, -60:].any() and not ink[-60:].any(), degrees
+
+
 def lost_ink(steps: str, page: Array) -> float:
     """In pixels, on paper of level 230 with ink of 30."""
     return float((230 - page.astype(int)).sum() - (230 - result(steps, page).astype(int)).sum()) / 200

@@ -57,8 +57,9 @@ typedef struct {
 } Area;
 
 typedef struct {
-    int64_t on_border; /* sides of cells that lie on the image's border */
-    int64_t inner;     /* the other sides that make up the outline */
+    int64_t on_border;  /* sides of cells that lie on the image's border */
+    int64_t inner;      /* the other sides that make up the outline */
+    int64_t at_filling; /* of those, the ones that only the filled corner of a turn parts from the border */
     int64_t sharp, printed;
     double outside; /* the sum of the brightest levels near the sharp ones */
 } Outline;
@@ -101,6 +102,24 @@ static Area measure_area(const Search *search) {
     return area;
 }
 
+static bool is_inside(const CellPlanes *planes, int64_t x, int64_t y) {
+    return x >= 0 && y >= 0 && x < planes->across && y < planes->down;
+}
+
+/* Whether the cells beyond the one at u, v are each of one level, in a short line up to the border. That cell holds the
+ * area's edge. A turn fills its corners with such cells, whereas scanned paper has noise. */
+static bool faces_filling(const CellPlanes *planes, int64_t u, int64_t v, int64_t across_step, int64_t down_step) {
+    enum { SIDE_TO_DEEPEST_FILLING = 8 };
+    int64_t most_cells = min64(planes->across, planes->down) / SIDE_TO_DEEPEST_FILLING;
+    for (int64_t i = 1; i <= most_cells; i++) {
+        int64_t x = u + i * across_step;
+        int64_t y = v + i * down_step;
+        if (!is_inside(planes, x, y)) return true;
+        if (plane_at(planes, CELL_LOW, x, y) != plane_at(planes, CELL_HIGH, x, y)) return false;
+    }
+    return false;
+}
+
 /* Adds the side between the area's cell at x, y and the one at u, v. A cell has print if it is darker than `print`. */
 static void add_inner_side(const Search *search, int64_t x, int64_t y, int64_t u, int64_t v, int print,
                            Outline *outline) {
@@ -108,6 +127,7 @@ static void add_inner_side(const Search *search, int64_t x, int64_t y, int64_t u
     float outside = plane_at(planes, PLANE_HIGHEST_5, x, y);
     bool sharp = (float)plane_at(planes, CELL_MEAN, x, y) < outside * (1 - search->least_depth);
     outline->inner++;
+    outline->at_filling += faces_filling(planes, u, v, u - x, v - y);
     outline->sharp += sharp;
     outline->outside += sharp ? outside : 0;
     outline->printed += plane_at(planes, CELL_LOW, u, v) < print;
@@ -151,11 +171,14 @@ static Outline outline_of(const Search *search, int level) {
 }
 
 /* A bed runs along a good part of the border. Unless it goes more than halfway round, it must have little outline
- * elsewhere, which a black band with white print has not. */
+ * elsewhere, which a black band with white print has not. A turn that fills its corners with paper leaves a bed on the
+ * border for half of each side. So an area that lies on it that far counts as lying there beside the filling too. */
 static bool lies_like_bed(const CellPlanes *planes, const Outline *outline) {
-    if (outline->on_border > planes->across + planes->down + min64(planes->across, planes->down) / 2) return true;
-    return 2 * outline->on_border >= min64(planes->across, planes->down) &&
-           2 * outline->inner <= 3 * outline->on_border;
+    int64_t short_side = min64(planes->across, planes->down);
+    int64_t at_filling = 4 * outline->on_border >= short_side ? outline->at_filling : 0;
+    int64_t on_border = outline->on_border + at_filling;
+    if (on_border > planes->across + planes->down + short_side / 2) return true;
+    return 2 * on_border >= short_side && 2 * (outline->inner - at_filling) <= 3 * on_border;
 }
 
 /* A turn uncovers a wedge in each corner, which tapers along less than half of a side. A printed tab or band is of one
