@@ -28,9 +28,9 @@ static const FormatCosts UNCOMPRESSED = {.decode = {0.3, 0, 0}, .encode = {0.5, 
 static const double LIGHT_CHAIN = 0.4;   /* on a core, for each byte that goes in; slow chains are sent band by band */
 static const double RAW_TRANSFER = 0.25; /* of a core, for each byte of pixels that crosses the bus */
 
-/* Of a core, for each byte of a summary. On an EPYC, `trim` and `deskew` take 1 to 1.5, and the threshold for
- * documents 2.5 to 4. */
-static const double ANALYSIS = 2.5;
+/* Of a core, for each byte of a summary. On an EPYC, `trim` and `deskew` take 0.5 to 0.9, `clahe` 0.5 at 16 bits, and
+ * the threshold for documents 0.2. */
+static const double ANALYSIS = 0.6;
 
 /* A smaller saving is within the table's error, as the costs vary with the pictures. */
 static const double LEAST_SAVING = 0.2;

@@ -27,7 +27,9 @@ static const Route POSTER_TO_TIFF = {FORMAT_PNG, FORMAT_TIFF, true, false, POSTE
  * with `trim` and `deskew`. */
 static const Route SCAN = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 0};
 static const Route SKEWED_SCAN = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 547248};
-static const Route DOCUMENT = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 2044858};
+static const Route DOCUMENT = {FORMAT_JPEG, FORMAT_PDF, true, true, A4, A4, 0, 2870000};
+/* A 16-bit frame of 1024x1024 through `clahe`, whose histograms are eight times as large. */
+static const Route EQUALIZED_FRAME = {FORMAT_TIFF, FORMAT_TIFF, true, true, 2 << 20, 2 << 20, 0, 16 << 20};
 
 static void check_policy(void) {
     static const struct {
@@ -166,7 +168,8 @@ static void check_simulations(void) {
         {"32 files of 40 pages", 32, 1.2, 0, &FORTY_PAGES, 0, DECISION_HAND_OVER, 0.06},
         {"1,000 scans", 1000, 0.02, 0, &SCAN, 0, DECISION_HAND_OVER, 0.02},
         {"1,000 skewed scans", 1000, 0.02, 0, &SKEWED_SCAN, 0, DECISION_HAND_OVER, 0.02},
-        {"1,000 documents, whose analysis stays on the cores", 1000, 0.02, 0, &DOCUMENT, 0, DECISION_START, 0.02},
+        {"1,000 documents", 1000, 0.02, 0, &DOCUMENT, 0, DECISION_HAND_OVER, 0.02},
+        {"1,000 frames, whose analysis stays on the cores", 1000, 0.02, 0, &EQUALIZED_FRAME, 0, DECISION_START, 0.02},
     };
     for (size_t i = 0; i < COUNT_OF(simulations); i++) simulate(&simulations[i]);
 
@@ -231,10 +234,11 @@ static void check_books(void) {
     CHECK(!estimator_favours_restart(&book, (FileProgress){2500, 50}), "a book is begun again past its counted end");
     CHECK(!estimator_favours_restart(&THREE_PAGES, (FileProgress){2, 0.04}), "a short file is begun again");
     Route scans = SCAN;
-    Route documents = DOCUMENT;
-    scans.later_pages = documents.later_pages = 999;
+    Route frames = EQUALIZED_FRAME;
+    scans.later_pages = 999;
+    frames.later_pages = 999;
     CHECK(estimator_favours_restart(&scans, (FileProgress){820, 20}), "the lane would end these scans sooner");
-    CHECK(!estimator_favours_restart(&documents, (FileProgress){820, 20}), "their analysis is taken to be free");
+    CHECK(!estimator_favours_restart(&frames, (FileProgress){820, 20}), "their analysis is taken to be free");
     book.gpu_decodes = false;
     CHECK(simulate_book(book, 2000, 0.02) == DECISION_CPU, "CUDA is started for pages that one thread must decode");
     CHECK(!estimator_favours_restart(&book, (FileProgress){100, 2}), "such pages are moved to the lane");
