@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "ops/border.h"
 #include "ops/page_analysis.h"
 #include "ops/ranks.h"
+#include "ops/side.h"
 
 /* A probe is a few pixels in a line, from the edge of the page inwards, as far as the threshold for documents clears
  * beside a bed. Each side has PROBES, evenly spaced. */

@@ -2,14 +2,8 @@
 #pragma once
 
 #include "ops/block_grid.h"
-
-typedef enum { SIDE_TOP, SIDE_BOTTOM, SIDE_LEFT, SIDE_RIGHT, SIDES } Side;
-
-/* On the 16-bit scale of the blocks' measures. */
-typedef struct {
-    int darkest, lightest; /* of the means of its blocks */
-    int tolerance;         /* by how much noise lets a pixel differ from those round it */
-} BorderShade;
+#include "ops/border_shade.h"
+#include "ops/side.h"
 
 /* The columns of blocks from `first` to `end` - 1. */
 typedef struct {

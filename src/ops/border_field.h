@@ -1,8 +1,9 @@
 /* The blocks of a picture, while trim works out which are border and which are content. */
 #pragma once
 
-#include "ops/border.h"
+#include "ops/block_grid.h"
 #include "ops/flood.h"
+#include "ops/side.h"
 
 /* A block's state is one of these, or FIRST_REGION plus the side from which its region grew. */
 enum { UNCLAIMED, OUTSIDE, DUST, PRINT, FIRST_REGION };

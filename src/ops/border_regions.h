@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/border_field.h"
+#include "ops/border_shade.h"
 
 typedef struct {
     int noise;      /* the typical range of a block */
