@@ -37,7 +37,7 @@ static void test_random_tile(uint64_t *seed) {
     TileHistogram huge = tile;
     huge.pixels = INT64_MAX;
     tile_curve_loops[ISA_BASE]->make(&huge, working, expected);
-    for (Isa isa = ISA_BASE; isa <= isa_supported(); isa++) {
+    for (Isa isa = ISA_BASE; isa < ISA_COUNT && isa <= isa_supported(); isa++) {
         tile_curve_loops[isa]->make(&tile, working, curve);
         CHECK(!memcmp(curve, expected, (tile.maxval + 1) * sizeof *curve), "%s, maxval %u", isa_name(isa), tile.maxval);
     }
