@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
+
 static const PageRange *ranges_of(const PageList *list, size_t *count) {
     *count = list ? list->ranges.size / sizeof(PageRange) : 0;
     return *count ? (const PageRange *)list->ranges.data : NULL;
@@ -46,18 +48,13 @@ bool page_list_parse(const char *text, PageList *list, Error *error) {
     }
 }
 
+static bool ends_before(const void *range, const void *page) {
+    return ((const PageRange *)range)->last < *(const int64_t *)page;
+}
+
 /* The index of the first range that ends at `page` or later, or `count`. */
 static size_t find_range(const PageRange *ranges, size_t count, int64_t page) {
-    size_t low = 0;
-    size_t high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].last < page)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_count_before(ranges, count, sizeof *ranges, &page, ends_before);
 }
 
 int64_t page_list_next(const PageList *list, int64_t page) {

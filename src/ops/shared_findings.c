@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "kernels/stage.h"
 
 /* The patches of this many pages show a stack's noise well enough, and bound the memory that a long one takes. */
@@ -36,19 +37,22 @@ static int compare_entry(const SharedFinding *entry, FindingKey key, const Shape
     return 0;
 }
 
+typedef struct {
+    FindingKey key;
+    const Shape *shape;
+} SoughtEntry;
+
+static bool is_earlier_entry(const void *entry, const void *key) {
+    const SoughtEntry *sought = key;
+    return compare_entry(entry, sought->key, sought->shape) < 0;
+}
+
 /* The entries are sorted. This counts those that come before the one for these images. */
 static size_t place_of_entry(const SharedFindings *shared, FindingKey key, const Shape *shape) {
-    size_t low = 0;
-    size_t high;
-    const SharedFinding *entries = entries_of(shared, &high);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_entry(&entries[middle], key, shape) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t count;
+    const SharedFinding *entries = entries_of(shared, &count);
+    SoughtEntry sought = {key, shape};
+    return sorted_count_before(entries, count, sizeof *entries, &sought, is_earlier_entry);
 }
 
 static SharedFinding *find_entry(const SharedFindings *shared, FindingKey key, const Shape *shape) {

@@ -133,7 +133,7 @@ static void convert_colours(const PixelRange *run) {
     if (pixels->associated) divide_by_alpha(run, colours);
     if (pixels->transform) {
         transform_to_srgb(run, colours);
-    } else if (pixels->meaning == MEANS_CIE_LAB || pixels->meaning == MEANS_ICC_LAB) {
+    } else if (tiff_is_lab(pixels)) {
         convert_lab(run, colours);
     } else if (pixels->meaning == MEANS_INKS) {
         let_light_through(run, colours);

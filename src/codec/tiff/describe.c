@@ -124,10 +124,6 @@ static bool describe_colours(TiffFile *file, const ReadOptions *options, TiffPix
     }
 }
 
-static bool is_lab(const TiffPixels *pixels) {
-    return pixels->meaning == MEANS_CIE_LAB || pixels->meaning == MEANS_ICC_LAB;
-}
-
 /* Finds the kinds of the samples after the colours. Those that are not listed are unspecified. */
 static bool find_kinds(TiffFile *file, const TiffPixels *pixels, const uint16_t **kinds, uint16_t *count,
                        Error *error) {
@@ -167,7 +163,7 @@ static bool describe_others(TiffFile *file, TiffPixels *pixels, Error *error) {
         pixels->layout.extras_before_alpha = place;
         /* Neither an index nor a place in Lab space is an amount that alpha could have scaled. */
         pixels->associated =
-            kinds[place] == EXTRASAMPLE_ASSOCALPHA && pixels->meaning != MEANS_INDEX && !is_lab(pixels);
+            kinds[place] == EXTRASAMPLE_ASSOCALPHA && pixels->meaning != MEANS_INDEX && !tiff_is_lab(pixels);
     }
     if (!shape->extras || !count) return true;
     return buffer_append(&pixels->layout.extra_kinds, kinds, (size_t)count * sizeof *kinds, error);
@@ -195,10 +191,10 @@ bool tiff_pixels_describe(TiffFile *file, const ReadOptions *options, TiffPixels
 }
 
 bool tiff_pixels_amend(const TiffPixels *pixels, Metadata *metadata, Error *error) {
-    if (pixels->meaning == MEANS_INKS || is_lab(pixels)) {
+    if (pixels->meaning == MEANS_INKS || tiff_is_lab(pixels)) {
         metadata->colours_converted = true;
         buffer_free(&metadata->profile);
-        remarks_omit_content(&metadata->remarks, "its %s", is_lab(pixels) ? "Lab colours" : "CMYK inks");
+        remarks_omit_content(&metadata->remarks, "its %s", tiff_is_lab(pixels) ? "Lab colours" : "CMYK inks");
     }
     if (pixels->why_colours)
         remarks_warn(&metadata->remarks, "its palette indices became colours, since %s", pixels->why_colours);

@@ -34,6 +34,10 @@ typedef struct {
     ColourTransform *transform;  /* to sRGB, for inks that have a profile */
 } TiffPixels;
 
+static inline bool tiff_is_lab(const TiffPixels *pixels) {
+    return pixels->meaning == MEANS_CIE_LAB || pixels->meaning == MEANS_ICC_LAB;
+}
+
 /* Of one plane of `width` pixels. */
 static inline int64_t tiff_row_bytes(const TiffPixels *pixels, int64_t width) {
     return divide_up(width * pixels->step * pixels->bits, 8);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "codec/tiff/calibration/ome_elements.h"
 #include "codec/tiff/calibration/ome_links.h"
 
@@ -33,10 +34,6 @@ typedef struct {
     OmeLinks links;
     bool has_scopes; /* or else each excerpt is the whole description */
 } Indexer;
-
-static bool is_named(const XmlNode *node, const char *name) {
-    return node->name && !strcmp(xml_name(node), name);
-}
 
 static Scope intersection(Scope a, Scope b) {
     for (int i = 0; i < SCOPE_PARTS; i++) {
@@ -73,15 +70,15 @@ static Scope scope_of_region(const Indexer *indexer, const XmlNode *region) {
 }
 
 static Scope scope_of_root_child(const Indexer *indexer, const XmlNode *element) {
-    if (is_named(element, "ROI")) return scope_of_region(indexer, element);
+    if (xml_is_named(element, "ROI")) return scope_of_region(indexer, element);
     return scope_of_image(element->number);
 }
 
 static Scope scope_of_pixels_child(const Indexer *indexer, const XmlNode *element, int image) {
     Scope scope = ALL_PLANES;
-    if (is_named(element, "TiffData")) return NO_PLANE;
+    if (xml_is_named(element, "TiffData")) return NO_PLANE;
     if (!has_several_planes(indexer, image)) return scope;
-    if (is_named(element, "Plane")) return scope_of_places(element);
+    if (xml_is_named(element, "Plane")) return scope_of_places(element);
     scope.parts[OME_C] = element->number;
     return scope;
 }
@@ -93,8 +90,8 @@ static Scope own_scope(const Indexer *indexer, const Entry *parent, const XmlNod
     if (target) return scope_of_root_child(indexer, target);
     if (parent->level == 0) return scope_of_root_child(indexer, element);
     if (parent->level != 2 || image == ANY) return ALL_PLANES;
-    if (is_named(parent->node, "Pixels")) return scope_of_pixels_child(indexer, element, image);
-    if (is_named(parent->node, "Union") && has_several_planes(indexer, image)) return scope_of_places(element);
+    if (xml_is_named(parent->node, "Pixels")) return scope_of_pixels_child(indexer, element, image);
+    if (xml_is_named(parent->node, "Union") && has_several_planes(indexer, image)) return scope_of_places(element);
     return ALL_PLANES;
 }
 
@@ -127,7 +124,8 @@ static bool separate_images(const OmeLinks *links, const XmlNode *root) {
         for (const XmlNode *link = xml_child(image, "ROIRef"); link; link = xml_next(link, "ROIRef")) {
             XmlNode *region = ome_links_target(links, link);
             if (!region) continue;
-            if (!is_named(region, "ROI") || (region->number != ANY && region->number != image->number)) return false;
+            if (!xml_is_named(region, "ROI") || (region->number != ANY && region->number != image->number))
+                return false;
             region->number = image->number;
         }
     }
@@ -161,16 +159,18 @@ static const OmeIndex *index_of(Description *description, Error *error) {
     return present;
 }
 
+static bool has_earlier_scope(const void *entry, const void *other) {
+    return by_scope(entry, other) < 0;
+}
+
 static bool collect_scope(const OmeIndex *index, Scope scope, Buffer *found, Error *error) {
     const Entry *entries = (const Entry *)index->entries.data;
     size_t count = index->entries.size / sizeof *entries;
     Entry key = {.scope = scope};
-    const Entry *first = bsearch(&key, entries, count, sizeof key, by_scope);
-    if (!first) return true;
-    const Entry *end = first + 1;
-    while (first > entries && !by_scope(first - 1, &key)) first--;
-    while (end < entries + count && !by_scope(end, &key)) end++;
-    return buffer_append(found, first, (size_t)(end - first) * sizeof key, error);
+    size_t first = sorted_count_before(entries, count, sizeof key, &key, has_earlier_scope);
+    size_t end = first;
+    while (end < count && !by_scope(&entries[end], &key)) end++;
+    return end == first || buffer_append(found, &entries[first], (end - first) * sizeof key, error);
 }
 
 /* A plane is in the scopes that agree with it in some of their parts, and have ANY for the rest. */

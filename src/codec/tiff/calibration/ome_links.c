@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "codec/tiff/calibration/geometry.h"
 #include "codec/tiff/calibration/ome_elements.h"
 
@@ -12,19 +13,15 @@ typedef struct {
     bool adapted, abandoned;
 } LinkTarget;
 
+static bool is_lower(const void *place, const void *other) {
+    return *(const int64_t *)place < *(const int64_t *)other;
+}
+
 int64_t ome_selected_number(const OmeSelection *selection, int64_t place) {
-    if (!selection->places) return place < selection->count ? place : -1;
-    int64_t low = 0;
-    int64_t high = selection->count;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (selection->places[middle] == place) return middle;
-        if (selection->places[middle] < place)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return -1;
+    const int64_t *places = selection->places;
+    if (!places) return place < selection->count ? place : -1;
+    int64_t number = (int64_t)sorted_count_before(places, (size_t)selection->count, sizeof *places, &place, is_lower);
+    return number < selection->count && places[number] == place ? number : -1;
 }
 
 void ome_renumber(XmlTree *tree, XmlNode *element, const OmeSelection selections[OME_AXES]) {
@@ -82,7 +79,7 @@ XmlNode *ome_links_target(const OmeLinks *links, const XmlNode *element) {
 static void transform_shape(XmlTree *tree, XmlNode *shape, Affine to_result) {
     static const char *const NAMES[] = {"A00", "A01", "A02", "A10", "A11", "A12"};
     XmlNode *transform = xml_child(shape, "Transform");
-    XmlNode *figure = strcmp(xml_name(shape), "Shape") ? NULL : xml_child(shape, NULL);
+    XmlNode *figure = xml_is_named(shape, "Shape") ? xml_child(shape, NULL) : NULL;
     if (!transform) transform = xml_insert(tree, shape, figure, "Transform");
     if (!transform) return;
     double old[] = {1, 0, 0, 0, 1, 0};
@@ -125,8 +122,8 @@ void ome_links_adapt(OmeLinks *links, XmlTree *tree, const XmlNode *image, const
         LinkTarget *target = target_of(links, reference);
         if (!target || target->adapted) continue;
         target->adapted = true;
-        if (!strcmp(xml_name(reference), "ROIRef")) adapt_region(tree, target->element, selections, change);
-        if (!strcmp(xml_name(reference), "AnnotationRef")) adapt_annotation(target->element, selections);
+        if (xml_is_named(reference, "ROIRef")) adapt_region(tree, target->element, selections, change);
+        if (xml_is_named(reference, "AnnotationRef")) adapt_annotation(target->element, selections);
     }
 }
 

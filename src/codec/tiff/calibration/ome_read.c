@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "codec/tiff/calibration/ome.h"
 #include "codec/tiff/calibration/xml_tree.h"
 
@@ -176,7 +177,7 @@ static bool read_images(Description *description, const XmlNode *root, int sampl
 bool ome_read(Description *description, int samples, const char *file_name, Remarks *remarks, Error *error) {
     XmlTree tree;
     bool ok = xml_parse(&tree, description_text(description), error);
-    bool is_ome = ok && tree.root && !strcmp(xml_name(tree.root), "OME");
+    bool is_ome = ok && tree.root && xml_is_named(tree.root, "OME");
     bool binary_only = is_ome && xml_child(tree.root, "BinaryOnly");
     bool is_spread = binary_only;
     if (is_ome) ok = read_images(description, tree.root, samples, file_name, &is_spread, error);
@@ -194,19 +195,16 @@ bool ome_read(Description *description, int samples, const char *file_name, Rema
     return true;
 }
 
+static bool starts_by(const void *run, const void *directory) {
+    return ((const PlaneRange *)run)->directory <= *(const int64_t *)directory;
+}
+
 OmePlane ome_plane_in(const Description *description, int64_t directory) {
     const PlaneRange *runs = (const PlaneRange *)description->ome.runs.data;
-    size_t low = 0;
-    size_t high = description->ome.runs.size / sizeof *runs;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (runs[middle].directory <= directory)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || directory >= runs[low - 1].directory + runs[low - 1].count) return (OmePlane){.image = -1};
-    const PlaneRange *run = &runs[low - 1];
+    size_t count = description->ome.runs.size / sizeof *runs;
+    size_t started = sorted_count_before(runs, count, sizeof *runs, &directory, starts_by);
+    const PlaneRange *run = started ? &runs[started - 1] : NULL;
+    if (!run || directory >= run->directory + run->count) return (OmePlane){.image = -1};
     const OmeImage *image = ome_image(description, run->image);
     OmePlane plane = {.image = run->image};
     int64_t number = run->first_plane + directory - run->directory;

@@ -161,9 +161,13 @@ const char *xml_name(const XmlNode *element) {
     return colon ? colon + 1 : element->name;
 }
 
+bool xml_is_named(const XmlNode *node, const char *name) {
+    return node->name && !strcmp(xml_name(node), name);
+}
+
 static XmlNode *first_named(XmlNode *node, const char *name) {
     for (; node; node = node->next)
-        if (node->name && !node->removed && (!name || !strcmp(xml_name(node), name))) return node;
+        if (node->name && !node->removed && (!name || xml_is_named(node, name))) return node;
     return NULL;
 }
 

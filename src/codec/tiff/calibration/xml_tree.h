@@ -34,6 +34,9 @@ void xml_free(XmlTree *tree);
 /* The name of an element without its prefix. */
 const char *xml_name(const XmlNode *element);
 
+/* Whether the node is an element of this name, whatever its prefix. */
+bool xml_is_named(const XmlNode *node, const char *name);
+
 /* The first child, or the next sibling, that is an element of this name, or of any for NULL. */
 XmlNode *xml_child(const XmlNode *parent, const char *name);
 XmlNode *xml_next(const XmlNode *node, const char *name);
